@@ -25,3 +25,32 @@ tests:
       violations:
         - {rule: images/allow, path: 'spec.initContainers[0].image'}
         - {rule: images/allow, path: 'spec.containers[0].image'}
+  - name: denies an image volume from Docker Hub
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web}
+      spec:
+        containers: [{name: app, image: registry.example.com/app:1}]
+        volumes: [{name: model, image: {reference: model:1}}]
+    expect:
+      outcome: denied
+      violations: [{rule: images/allow, path: 'spec.volumes[0].image.reference'}]
+  - name: denies a debug container from Docker Hub
+    subresource: ephemeralcontainers
+    oldObject:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web}
+      spec:
+        containers: [{name: app, image: registry.example.com/app:1}]
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web}
+      spec:
+        containers: [{name: app, image: registry.example.com/app:1}]
+        ephemeralContainers: [{name: debug, image: busybox:1}]
+    expect:
+      outcome: denied
+      violations: [{rule: images/allow, path: 'spec.ephemeralContainers[0].image'}]

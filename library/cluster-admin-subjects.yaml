@@ -9,6 +9,9 @@ settings:
       allOf:
         - {path: 'subjects[kind=Group].name', oneOf: ["system:masters", "kubeadm:cluster-admins", platform-admins]}
         - {path: 'subjects[kind!=Group].name', noneOf: ["*"]}
+      message: >-
+        remove this subject or bind another role; cluster-admin is only for the groups system:masters,
+        kubeadm:cluster-admins and platform-admins
 tests:
   - name: accepts a listed group
     object:
@@ -36,3 +39,15 @@ tests:
     expect:
       outcome: denied
       violations: [{rule: fields/cluster-admin-subjects, path: 'subjects[1].name'}]
+  - name: denies another group, and a user with the name of a listed group
+    object:
+      apiVersion: rbac.authorization.k8s.io/v1
+      kind: RoleBinding
+      metadata: {name: web}
+      roleRef: *role
+      subjects: [{kind: Group, name: payments}, {kind: User, name: platform-admins}]
+    expect:
+      outcome: denied
+      violations:
+        - {rule: fields/cluster-admin-subjects, path: 'subjects[0].name'}
+        - {rule: fields/cluster-admin-subjects, path: 'subjects[1].name'}

@@ -6,7 +6,11 @@ settings:
     - name: default-ndots
       each: pod
       when: [{path: spec.dnsPolicy, oneOf: [ClusterFirst, ClusterFirstWithHostNet]}]
-      unless: [{path: 'spec.dnsConfig.options[*].name', contains: [ndots]}, {path: spec.os.name, oneOf: [windows]}]
+      unless:
+        - {path: 'spec.dnsConfig.options[*].name', contains: [ndots]}
+        - {path: spec.os.name, oneOf: [windows]}
+        # Such a pod uses the resolver configuration of the node.
+        - allOf: [{path: spec.hostNetwork, oneOf: [true]}, {path: spec.dnsPolicy, oneOf: [ClusterFirst]}]
       path: spec.dnsConfig.options
       append: [{name: ndots, value: "2"}]
 tests:
@@ -29,6 +33,16 @@ tests:
       metadata: {name: web}
       spec:
         dnsConfig: {options: [{name: edns0}, {name: ndots, value: "5"}]}
+        securityContext: {seccompProfile: {type: RuntimeDefault}}
+        containers: [{name: app, image: app:1, securityContext: {allowPrivilegeEscalation: false}}]
+    expect: {outcome: accepted}
+  - name: leaves a pod that uses the resolver of the node unchanged
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web}
+      spec:
+        dnsPolicy: Default
         securityContext: {seccompProfile: {type: RuntimeDefault}}
         containers: [{name: app, image: app:1, securityContext: {allowPrivilegeEscalation: false}}]
     expect: {outcome: accepted}

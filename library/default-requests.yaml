@@ -1,6 +1,6 @@
 description: >
-  A container that has no request or limit for CPU or memory gets a small request, so that no new pod is BestEffort.
-  Pods with pod-level resources are left unchanged.
+  A container that has no request or limit for CPU or memory gets a small request. Pods with pod-level resources are
+  left unchanged. An explicit 0 is kept, so add resource-requests.yaml to deny every BestEffort pod.
 settings:
   fields:
     - name: default-cpu-request
@@ -38,4 +38,14 @@ tests:
             image: app:1
             resources: {limits: {cpu: 10m, memory: 32Mi}}
             securityContext: {allowPrivilegeEscalation: false}
+    expect: {outcome: accepted}
+  - name: leaves a pod with pod-level resources unchanged
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web}
+      spec:
+        resources: {requests: {cpu: 10m, memory: 32Mi}}
+        securityContext: {seccompProfile: {type: RuntimeDefault}}
+        containers: [{name: app, image: app:1, securityContext: {allowPrivilegeEscalation: false}}]
     expect: {outcome: accepted}

@@ -27,3 +27,28 @@ tests:
     expect:
       outcome: denied
       violations: [{rule: fields/immutable-tenant-label, path: metadata.labels.tenant}]
+  - name: denies adding the label
+    oldObject:
+      apiVersion: v1
+      kind: Namespace
+      metadata: {name: shop}
+    object:
+      apiVersion: v1
+      kind: Namespace
+      metadata: {name: shop, labels: {tenant: a}}
+    expect:
+      outcome: denied
+      violations: [{rule: fields/immutable-tenant-label, path: metadata.labels.tenant}]
+  - name: denies removing the label through status
+    subresource: status
+    oldObject:
+      apiVersion: v1
+      kind: Namespace
+      metadata: {name: shop, labels: {tenant: a}}
+    object:
+      apiVersion: v1
+      kind: Namespace
+      metadata: {name: shop}
+    expect:
+      outcome: denied
+      violations: [{rule: fields/immutable-tenant-label, path: metadata.labels.tenant}]

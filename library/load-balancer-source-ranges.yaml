@@ -1,4 +1,6 @@
-description: A LoadBalancer Service admits only approved client ranges. They are compared as strings, not as networks.
+description: >
+  A LoadBalancer Service admits only approved client ranges. They are compared as strings, not as networks. The field is
+  required, because it takes precedence over the legacy annotation.
 settings:
   fields:
     - name: load-balancer-source-ranges
@@ -7,6 +9,7 @@ settings:
       path: spec.loadBalancerSourceRanges
       required: true
       oneOf: [10.0.0.0/8, 192.0.2.0/24]
+      message: list the client ranges of this LoadBalancer, using only 10.0.0.0/8 and 192.0.2.0/24
 tests:
   - name: accepts an approved range
     object:
@@ -33,3 +36,12 @@ tests:
     expect:
       outcome: denied
       violations: [{rule: fields/load-balancer-source-ranges, path: 'spec.loadBalancerSourceRanges[1]'}]
+  - name: denies the legacy annotation alone
+    object:
+      apiVersion: v1
+      kind: Service
+      metadata: {name: web, annotations: {service.beta.kubernetes.io/load-balancer-source-ranges: 0.0.0.0/0}}
+      spec: {type: LoadBalancer, ports: [{port: 80}]}
+    expect:
+      outcome: denied
+      violations: [{rule: fields/load-balancer-source-ranges, path: spec.loadBalancerSourceRanges}]

@@ -5,7 +5,8 @@ settings:
       kinds: [Namespace]
       path: metadata.annotations["example.com/owner"]
       required: true
-      matches: '[a-z0-9._+-]+@example\.com'
+      matches: '(?i)[a-z0-9._+-]+@example\.com'
+      message: set it to the owner's email address at example.com, such as payments@example.com
 tests:
   - name: accepts a company address
     object:
@@ -29,3 +30,9 @@ tests:
     expect:
       outcome: denied
       violations: [{rule: fields/namespace-owner, path: 'metadata.annotations["example.com/owner"]'}]
+  - name: accepts an address in mixed case
+    object:
+      apiVersion: v1
+      kind: Namespace
+      metadata: {name: shop, annotations: {example.com/owner: Jane.Doe@Example.com}}
+    expect: {outcome: accepted}

@@ -9,6 +9,7 @@ settings:
       kinds: [RoleBinding.rbac.authorization.k8s.io, ClusterRoleBinding.rbac.authorization.k8s.io]
       path: subjects[*].name
       noneOf: ["system:anonymous", "system:unauthenticated"]
+      message: remove this subject, and bind the role to a named user, group or ServiceAccount
 tests:
   - name: accepts a named group
     object:
@@ -25,6 +26,16 @@ tests:
       metadata: {name: web}
       roleRef: *role
       subjects: [{kind: Group, name: "system:unauthenticated"}]
+    expect:
+      outcome: denied
+      violations: [{rule: fields/no-anonymous-bindings, path: 'subjects[0].name'}]
+  - name: denies the anonymous user
+    object:
+      apiVersion: rbac.authorization.k8s.io/v1
+      kind: RoleBinding
+      metadata: {name: web}
+      roleRef: *role
+      subjects: [{kind: User, name: "system:anonymous"}]
     expect:
       outcome: denied
       violations: [{rule: fields/no-anonymous-bindings, path: 'subjects[0].name'}]

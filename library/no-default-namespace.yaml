@@ -1,10 +1,10 @@
 description: >
-  No new workload is in the namespace `default`. Pods and Jobs are left out, so that the workloads that are already
-  there can replace theirs.
+  No new workload is in the namespace `default`. Pods, ReplicaSets and Jobs are left out, so that the workloads that
+  are already there can replace theirs.
 settings:
   fields:
     - name: no-default-namespace
-      kinds: [Deployment.apps, StatefulSet.apps, DaemonSet.apps, CronJob.batch]
+      kinds: [Deployment.apps, StatefulSet.apps, DaemonSet.apps, CronJob.batch, ReplicationController]
       path: metadata.namespace
       noneOf: [default]
 tests:
@@ -19,6 +19,14 @@ tests:
       apiVersion: apps/v1
       kind: Deployment
       metadata: {name: web}
+    expect:
+      outcome: denied
+      violations: [{rule: fields/no-default-namespace, path: metadata.namespace}]
+  - name: denies a ReplicationController
+    object:
+      apiVersion: v1
+      kind: ReplicationController
+      metadata: {name: web, namespace: default}
     expect:
       outcome: denied
       violations: [{rule: fields/no-default-namespace, path: metadata.namespace}]

@@ -3,7 +3,11 @@ description: >
   volume.
 settings:
   fields:
-    - {name: no-legacy-tokens, kinds: [Secret], path: type, noneOf: [kubernetes.io/service-account-token]}
+    - name: no-legacy-tokens
+      kinds: [Secret]
+      path: type
+      noneOf: [kubernetes.io/service-account-token]
+      message: use kubectl create token or a projected serviceAccountToken volume instead of a token Secret
 tests:
   - name: accepts an opaque Secret
     object:

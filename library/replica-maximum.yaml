@@ -1,6 +1,7 @@
 description: >
-  A workload has at most 50 replicas, by its manifest, `kubectl scale` or an autoscaler. Send deployments/scale and
-  statefulsets/scale too. ReplicaSets are left out, because the Deployment controller sizes them.
+  A Deployment or StatefulSet has at most 50 replicas, by its manifest, `kubectl scale` or an autoscaler. Send
+  deployments/scale and statefulsets/scale too. ReplicaSets are left out, because the Deployment controller sizes them.
+  A KEDA ScaledObject needs `maxReplicaCount`, because the default of 100 is denied in its autoscaler.
 settings:
   fields:
     - {name: replica-maximum, kinds: [Deployment.apps, StatefulSet.apps], path: spec.replicas, max: 50}
@@ -42,3 +43,12 @@ tests:
     expect:
       outcome: denied
       violations: [{rule: fields/autoscaler-maximum, path: spec.maxReplicas}]
+  - name: denies a large StatefulSet
+    object:
+      apiVersion: apps/v1
+      kind: StatefulSet
+      metadata: {name: web}
+      spec: {replicas: 51}
+    expect:
+      outcome: denied
+      violations: [{rule: fields/replica-maximum, path: spec.replicas}]

@@ -1,4 +1,6 @@
-description: No container or pod sets a request or a limit above 4 CPUs or 8Gi. Container values are not summed.
+description: >
+  No container or pod has a request or a limit above 4 CPUs or 8Gi. Container values are not summed, except that a pod
+  with any pod-level limit gets the sum of their requests as its default pod-level request.
 settings:
   fields:
     - name: container-resource-maximums
@@ -10,11 +12,14 @@ settings:
         - {path: resources.limits.memory, max: 8Gi}
     - name: pod-resource-maximums
       each: pod
-      allOf:
-        - {path: spec.resources.requests.cpu, max: 4}
+      allOf: # A limit bounds the request, which the API server sets in a pod and not in its template.
+        - anyOf: [{path: spec.resources.requests.cpu, max: 4}, {path: spec.resources.limits.cpu, required: true}]
         - {path: spec.resources.limits.cpu, max: 4}
-        - {path: spec.resources.requests.memory, max: 8Gi}
+        - anyOf:
+            - {path: spec.resources.requests.memory, max: 8Gi}
+            - {path: spec.resources.limits.memory, required: true}
         - {path: spec.resources.limits.memory, max: 8Gi}
+      message: use at most 4 CPUs and 8Gi of memory
 tests:
   - name: accepts the maximum in other units
     object:
@@ -41,3 +46,38 @@ tests:
     expect:
       outcome: denied
       violations: [{rule: fields/pod-resource-maximums, path: spec.resources.requests.memory}]
+  - name: denies only the pod-level limits, from which the API server copies the requests
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web}
+      spec:
+        resources: {requests: {cpu: 8, memory: 16Gi}, limits: {cpu: 8, memory: 16Gi}}
+        containers: [{name: app, image: app:1}]
+    expect:
+      outcome: denied
+      violations:
+        - {rule: fields/pod-resource-maximums, path: spec.resources.limits.cpu}
+        - {rule: fields/pod-resource-maximums, path: spec.resources.limits.memory}
+  - name: denies a large pod-level CPU request beside a memory limit
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web}
+      spec:
+        resources: {requests: {cpu: 8}, limits: {memory: 1Gi}}
+        containers: [{name: app, image: app:1}]
+    expect:
+      outcome: denied
+      violations: [{rule: fields/pod-resource-maximums, path: spec.resources.requests.cpu}]
+  - name: denies a large limit of an init container
+    object:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web}
+      spec:
+        initContainers: [{name: migrate, image: app:1, resources: {requests: {memory: 1Gi}, limits: {memory: 9Gi}}}]
+        containers: [{name: app, image: app:1}]
+    expect:
+      outcome: denied
+      violations: [{rule: fields/container-resource-maximums, path: 'spec.initContainers[0].resources.limits.memory'}]

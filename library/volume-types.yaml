@@ -8,6 +8,9 @@ settings:
       forEach: spec.volumes
       keys:
         oneOf: [name, configMap, csi, downwardAPI, emptyDir, ephemeral, image, persistentVolumeClaim, projected, secret]
+      message: >-
+        use a volume of type configMap, csi, downwardAPI, emptyDir, ephemeral, image, persistentVolumeClaim, projected
+        or secret
 tests:
   - name: accepts a claim and the token volume
     object:

@@ -4,7 +4,7 @@ description: >
 settings:
   fields:
     - name: workload-labels
-      kinds: [Deployment.apps, StatefulSet.apps, DaemonSet.apps, CronJob.batch]
+      kinds: [Deployment.apps, StatefulSet.apps, DaemonSet.apps, CronJob.batch, ReplicationController]
       allOf:
         - {path: 'metadata.labels["app.kubernetes.io/name"]', required: true}
         - {path: metadata.labels.team, required: true}
@@ -23,3 +23,11 @@ tests:
     expect:
       outcome: denied
       violations: [{rule: fields/workload-labels, path: metadata.labels.team}]
+  - name: denies a ReplicationController without the name label
+    object:
+      apiVersion: v1
+      kind: ReplicationController
+      metadata: {name: web, labels: {team: payments}}
+    expect:
+      outcome: denied
+      violations: [{rule: fields/workload-labels, path: 'metadata.labels["app.kubernetes.io/name"]'}]
