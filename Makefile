@@ -7,13 +7,14 @@ BENCH := $(TARGET_DIR)/debug/xtask
 CLI := $(TARGET_DIR)/release/lifecycle-guard
 K8S_ENV = K8S_BIN="$${K8S_BIN:-$$(scripts/conda-bin kube-apiserver kubernetes-server=1.34.3 etcd)}"
 ORAS_BIN = $$(scripts/conda-bin oras oras)
+KUBECTL_BIN = $$(scripts/conda-bin kubectl kubernetes-client=1.34.3)
 HELM_BIN = $$(scripts/conda-bin helm kubernetes-helm=4.2.0)
 
 .PHONY: all demo test e2e-tests playground playground-tests bench bench-cli bench-workloads dist push fuzz generate lint clean FORCE
 
 all: annotated-policy.wasm
 
-# More optimization or inlining exceeds the limit of 900 kB, and is no faster.
+# More optimization or inlining is no faster.
 # The initial heap saves most requests a `memory.grow`.
 policy.wasm: FORCE
 	@scripts/wasm-cargo rustc --locked --package lifecycle-guard --features wapc --crate-type cdylib --profile wasm \
@@ -32,7 +33,7 @@ annotated-policy.wasm: policy.wasm
 demo: policy.wasm
 	@$(XTASK) demo
 
-# POD_SECURITY_DATA: the directory test/testdata of kubernetes/pod-security-admission.
+# POD_SECURITY_DATA: the directory test/testdata of kubernetes/pod-security-admission, or several joined by `:`.
 test: annotated-policy.wasm
 	cargo test --locked --workspace $(if $(POD_SECURITY_DATA),-- --include-ignored)
 
@@ -83,7 +84,7 @@ dist: $(CLI)
 e2e-tests: annotated-policy.wasm
 	PATH="$$PATH:$(HELM_BIN)" $(XTASK) render-manifests --check
 	$(K8S_ENV) \
-	PATH="$$PATH:$(ORAS_BIN):$(HELM_BIN)" \
+	PATH="$$PATH:$(ORAS_BIN):$(HELM_BIN):$(KUBECTL_BIN)" \
 	cargo test --locked --workspace --test cluster -- --include-ignored \
 		$(if $(KUBEWARDEN_BIN),,--skip kubewarden::) $(if $(KUBEWARDEN_CRDS),,--skip crds::) $(TESTS)
 	@echo "$(if $(KUBEWARDEN_BIN),The policy ran in kwctl and policy-server.,SKIPPED: kwctl and policy-server were not used. Set KUBEWARDEN_BIN.)"

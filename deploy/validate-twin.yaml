@@ -1,5 +1,5 @@
 # Written by `make generate`.
-# Validates after all mutating webhooks. Keep its settings equal to those of recommended.yaml, except for the mode.
+# Validates after all mutating webhooks. Keep its settings equal to those of recommended.yaml, with podDefaults written out.
 # The rules, grants and RBAC fit these settings. For others, use the chart, which derives them: see docs/install.md.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -36,6 +36,9 @@ spec:
     exemptions: []
     existingWorkloads: {}
     mode: validate
+    podDefaults:
+      allowPrivilegeEscalation: false
+      seccompProfile: RuntimeDefault
     podSecurity:
       level: baseline
       version: latest

@@ -11,6 +11,13 @@ use k8s_openapi::{ClusterResourceScope, Resource};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value};
 
+/// Fields that rules read, and that are newer than `k8s-openapi`. They can have any type.
+const NEWER_FIELDS: [(&str, &str); 3] = [
+    ("Container", "hostCgroupNamespace"),
+    ("EphemeralContainer", "hostCgroupNamespace"),
+    ("SecurityContext", "cgroupOptions"),
+];
+
 macro_rules! list_resources {
     ($generator:expr, $($group:ident :: $version:ident :: {$($kind:ident),+}),+ $(,)?) => {
         [$($(describe_resource::<$group::$version::$kind>($generator)),+),+]
@@ -50,6 +57,10 @@ fn main() {
         storage::v1::{CSIDriver, CSINode, CSIStorageCapacity, StorageClass, VolumeAttachment, VolumeAttributesClass},
         storagemigration::v1::{StorageVersionMigration},
     );
+    for (struct_name, field) in NEWER_FIELDS {
+        let definition = &mut generator.definitions_mut()[&format!("io.k8s.api.core.v1.{struct_name}")];
+        definition["properties"][field] = Value::Object(Map::new());
+    }
     let definitions = generator.definitions();
     let resources = resources.map(|(fields, schema)| {
         format!("Resource {{ {fields}, root_type: {} }}", format_field_type(&schema, definitions))

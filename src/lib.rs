@@ -46,12 +46,15 @@ pub use exemptions::UsedExemption;
 pub use json::limits::{MAX_NESTING_DEPTH, MAX_PAYLOAD_BYTES};
 pub use json::{ParseError, ParseErrorKind, PathPattern, PatternSegment, Selector};
 pub use kubernetes::metadata::{find_controller_owner, is_mirror_pod};
+pub use kubernetes::server_defaults::OMITTED_WHEN_ZERO;
 pub use kubernetes::toleration::build_default_tolerations;
-pub use kubernetes::{FieldPath, ImageReference, Kind, Quantity, Request, WORKLOAD_CONTROLLERS, WorkloadController};
+pub use kubernetes::{
+    FieldPath, ImageReference, Kind, Quantity, Request, WORKLOAD_CONTROLLERS, WorkloadController, canonicalize_quantity,
+};
 pub use lifecycle::Phase;
 pub use model::{
     AppliedEdit, ControlId, Disposition, LookupProvider, LookupQuery, LookupResult, MAX_LOOKUPS, ObjectQuery, Offline,
-    RuleId, SkipReason, Violation,
+    OmittedEdit, RuleId, SkipReason, Violation,
 };
 pub use settings::fields::FieldRulePaths;
 pub use settings::{Settings, SettingsError, extract_settings};

@@ -17,7 +17,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           repository: kubernetes/pod-security-admission
-          ref: 8f84a87c7f617f64a4ddc1aea24aeeb7a2e07cb8
+          ref: 98a420523f462a111071af9c14e7bfae3ff0ffbf
           path: target/pod-security-admission
       - uses: ./.github/actions/setup
       - run: sudo apt-get update && sudo apt-get install -y docker-registry

@@ -25,6 +25,7 @@ pub struct Admission {
     pub is_gated: bool,
     pub violations: Vec<ViolationView>,
     pub edits: Vec<EditView>,
+    pub omitted_edits: Vec<EditView>,
     pub warnings: Vec<String>,
     pub exemptions: BTreeSet<String>,
 }
@@ -110,6 +111,11 @@ pub fn admit_request<'l>(
         }
         (admission.skip, admission.is_gated) = (None, matches!(decision, Decision::Gated));
 
+        let omitted_edits = decision.get_context().into_iter().flat_map(|context| &context.omitted_edits);
+        admission.omitted_edits.extend(omitted_edits.map(|edit| EditView {
+            cause: Some(edit.cause.to_string()),
+            ..EditView::new(&edit.control_id, &edit.path)
+        }));
         let mut violations = ViolationView::from_violations(decision.findings(), request);
         if resource.is_some_and(|resource| resource.is_monitor_mode) {
             downgrade_denials(&mut violations, Disposition::Warned);
@@ -128,11 +134,7 @@ pub fn admit_request<'l>(
                 let message = format!("Kubewarden denies the patch of the policy {}: {remediation}", resource.name);
                 return Err(FieldError::new("", message));
             }
-            admission.edits.extend(patch.edits.iter().map(|edit| EditView {
-                rule: edit.control_id.to_string(),
-                path: edit.path.to_string(),
-                created_kind: None,
-            }));
+            admission.edits.extend(patch.edits.iter().map(|edit| EditView::new(&edit.control_id, &edit.path)));
             if mode.keeps_patched_object || index + 1 < policies.len() {
                 request["object"] =
                     serde_json::from_str(&patch.to_json()).map_err(|error| FieldError::new("", error.to_string()))?;

@@ -87,7 +87,7 @@ impl<'e> Evaluator<'e> {
                 .map(|spec| spec.remove("ephemeralContainers"));
         }
         let has_dependents = submission.subresource.is_empty() && !matches!(submission.operation, Operation::Delete);
-        let request = build_request(submission, &self.options.default_namespace)?;
+        let request = self.start_request(submission)?;
         let change = match is_create {
             true if is_replacement => Change::Stored,
             true => Change::Created,
@@ -100,7 +100,7 @@ impl<'e> Evaluator<'e> {
     /// Evaluates `object` as an update of `old_object`. If they are equal, every violation is reported as ratcheted.
     pub fn evaluate_against_baseline(&mut self, object: Value, old_object: Value) -> Result<ObjectResult, FieldError> {
         let submission = Submission { object, operation: Operation::Update { old_object }, ..Submission::default() };
-        let mut request = build_request(submission, &self.options.default_namespace)?;
+        let mut request = self.start_request(submission)?;
         let mut change = if is_template_updated(&request) { Change::TemplateUpdated } else { Change::WithoutNewPods };
         if request["object"] == request["oldObject"] {
             (request["operation"], request["oldObject"], change) = ("CREATE".into(), Value::Null, Change::Unchanged);
@@ -110,13 +110,25 @@ impl<'e> Evaluator<'e> {
 
     /// Evaluates exactly one request, without the objects that controllers would create.
     pub fn evaluate_submission(&mut self, submission: Submission) -> Result<ObjectResult, FieldError> {
-        self.evaluate_request(build_request(submission, &self.options.default_namespace)?, None, false)
+        let request = self.start_request(submission)?;
+        self.evaluate_request(request, None, false)
+    }
+
+    /// A Scale lacks the fields of its workload, so the policy can look that up.
+    fn start_request(&mut self, submission: Submission) -> Result<Value, FieldError> {
+        self.lookups.state = LookupState::default();
+        if let (Operation::Update { old_object }, "scale") = (&submission.operation, &*submission.subresource) {
+            let key = ObjectKey::from_object(old_object, &self.options.default_namespace);
+            self.lookups.state.simulated_objects.extend(key.map(|key| (key, format_json(old_object))));
+        }
+        build_request(submission, &self.options.default_namespace)
     }
 
     fn evaluate_review(&mut self, request: Value) -> Result<ObjectResult, FieldError> {
         if !request.is_object() {
             return Err(FieldError::new("request", "the AdmissionReview has no request"));
         }
+        self.lookups.state = LookupState::default();
         self.evaluate_request(request, None, true).map_err(|error| match error.is_in_old_object {
             true => FieldError::new(error.path, error.message).prepend_path("request.oldObject"),
             false if error.path.is_empty() || error.path.starts_with("request") => error,
@@ -131,11 +143,9 @@ impl<'e> Evaluator<'e> {
         change: Option<Change>,
         is_delivered: bool,
     ) -> Result<ObjectResult, FieldError> {
-        self.lookups.state = LookupState {
-            request_namespace: get_string(&request["namespace"]),
-            owner_name: get_string(&find_controller_owner(get_subject(&request)).unwrap_or_default()["name"]),
-            ..LookupState::default()
-        };
+        self.lookups.state.request_namespace = get_string(&request["namespace"]);
+        self.lookups.state.owner_name =
+            get_string(&find_controller_owner(get_subject(&request)).unwrap_or_default()["name"]);
         let object_type = ObjectType::from_request(&request);
         let mut result = ObjectResult::from_request(&request);
         if let Some(owner) = find_top_level_owner(get_subject(&request), self.lookups.inventory) {
@@ -217,7 +227,11 @@ impl<'e> Evaluator<'e> {
             let mode = self.select_mode(&object_type, false);
             let mut nested = admit_request(&mut request, self.policies, &mut self.lookups, mode).map_err(map_error)?;
             nested.violations.iter_mut().for_each(|violation| violation.created_kind = Some(kind.clone()));
-            nested.edits.iter_mut().for_each(|edit| edit.created_kind = Some(kind.clone()));
+            nested
+                .edits
+                .iter_mut()
+                .chain(&mut nested.omitted_edits)
+                .for_each(|edit| edit.created_kind = Some(kind.clone()));
             // A stored Deployment has its ReplicaSet, whereas a CronJob needs a new Job for every run.
             if matches!(change, Change::WithoutNewPods | Change::Unchanged)
                 || (change == Change::Stored && kind == "ReplicaSet")
@@ -227,17 +241,22 @@ impl<'e> Evaluator<'e> {
             self.admit_dependents(&object_type, request["object"].take(), change, &mut nested).map_err(map_error)?;
 
             nested.violations.iter_mut().for_each(|violation| violation.path = dependent.map_path(&violation.path));
-            nested.edits.iter_mut().for_each(|edit| edit.path = dependent.map_path(&edit.path));
+            nested
+                .edits
+                .iter_mut()
+                .chain(&mut nested.omitted_edits)
+                .for_each(|edit| edit.path = dependent.map_path(&edit.path));
             admission.skip = admission.skip.filter(|_| nested.skip.is_some());
             admission.merge_violations(nested.violations);
             admission.edits.extend(nested.edits);
+            admission.omitted_edits.extend(nested.omitted_edits);
             admission.exemptions.extend(nested.exemptions);
         }
         Ok(true)
     }
 
     fn complete_result(&mut self, result: ObjectResult, admission: Admission) -> ObjectResult {
-        let Admission { skip, mut violations, mut edits, warnings, exemptions, .. } = admission;
+        let Admission { skip, mut violations, mut edits, omitted_edits, warnings, exemptions, .. } = admission;
         let state = std::mem::take(&mut self.lookups.state);
         violations.sort_by_key(ViolationView::get_outcome);
         let outcomes = [
@@ -259,6 +278,7 @@ impl<'e> Evaluator<'e> {
             skip_description,
             violations,
             edits,
+            omitted_edits,
             warnings,
             exemptions,
             unknown_inputs,

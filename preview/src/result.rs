@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
-use lifecycle_guard::{Disposition, Violation};
+use lifecycle_guard::{ControlId, Disposition, FieldPath, Violation};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -115,7 +115,7 @@ impl std::fmt::Display for ViolationView {
     }
 }
 
-/// A field that the policy writes.
+/// A field that the policy writes, or omits to write.
 #[derive(Clone, Serialize)]
 pub struct EditView {
     pub rule: String,
@@ -123,6 +123,15 @@ pub struct EditView {
     /// The kind of the object that is patched, if a controller would create it. `path` is in its template.
     #[serde(rename = "createdKind", skip_serializing_if = "Option::is_none")]
     pub created_kind: Option<String>,
+    /// Why the write is omitted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+}
+
+impl EditView {
+    pub(crate) fn new(control_id: &ControlId, path: &FieldPath) -> Self {
+        EditView { rule: control_id.to_string(), path: path.to_string(), created_kind: None, cause: None }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -167,6 +176,8 @@ pub struct ObjectResult {
     pub violations: Vec<ViolationView>,
     #[serde(rename = "defaulted")]
     pub edits: Vec<EditView>,
+    #[serde(rename = "omitted", skip_serializing_if = "Vec::is_empty")]
+    pub omitted_edits: Vec<EditView>,
     /// Warnings of the policy that are not violations.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,

@@ -1,11 +1,11 @@
 //! What the API server does to an object before a webhook sees it: typed decoding, defaults and built-in plugins.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use lifecycle_guard::{ImageReference, build_default_tolerations};
+use lifecycle_guard::{ImageReference, OMITTED_WHEN_ZERO, build_default_tolerations, canonicalize_quantity};
 use serde_json::{Map, Value, json};
 
 use crate::object::ObjectType;
-use crate::quantity::canonicalize_quantity;
+
 use crate::schema::{Field, FieldType, find_resource, get_struct};
 
 type Members = Map<String, Value>;
@@ -19,21 +19,6 @@ const POINTER_STRINGS: [&str; 7] = [
     "runtimeClassName",
     "storageClassName",
     "volumeAttributesClassName",
-];
-
-/// Optional booleans and integers that are not pointers in Go, so `false` and `0` are omitted.
-const OMITTED_WHEN_ZERO: [&str; 11] = [
-    "hostIPC",
-    "hostNetwork",
-    "hostPID",
-    "hostPort",
-    "minReadySeconds",
-    "nodePort",
-    "paused",
-    "readOnly",
-    "stdin",
-    "stdinOnce",
-    "tty",
 ];
 
 pub fn apply_server_defaults(object_type: &ObjectType, object: &mut Value) {

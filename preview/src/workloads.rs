@@ -11,7 +11,6 @@ use crate::request::UserInfo;
 use crate::result::WorkloadName;
 
 const TEMPLATE_HASH_LABEL: &str = "pod-template-hash";
-const SIMULATED_SUFFIX: &str = "preview";
 
 /// An object that a controller would create, and where its parts come from in the owner.
 pub struct Dependent {
@@ -36,8 +35,13 @@ pub fn list_dependents(owner_type: &ObjectType, owner: &Value) -> Vec<Dependent>
             "apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner_metadata["name"],
             "uid": owner_metadata["uid"], "controller": true,
         });
+        let owner_name = get_string(&owner_metadata["name"]);
+        let name = match WorkloadController::find(&owner_type.to_kind()) {
+            Some(controller) => controller.format_created_name(&owner_name),
+            None => format!("{owner_name}-0"),
+        };
         let metadata = json!({
-            "name": format!("{}-{SIMULATED_SUFFIX}", get_string(&owner_metadata["name"])),
+            "name": name, "generateName": (kind == "Pod").then(|| format!("{owner_name}-")),
             "namespace": owner_metadata["namespace"], "ownerReferences": [reference],
             "labels": source["labels"], "annotations": source["annotations"], "finalizers": source["finalizers"],
         });

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::evaluation::Evaluation;
-use crate::json::Json;
+use crate::json::{Json, split_dotted_path};
 use crate::kubernetes::PathScope;
 use crate::lifecycle::{self, Phase, RatchetBaseline, TemplateChange, ValidatedObject, WorkloadRatchet};
 use crate::model::Violation;
@@ -48,11 +48,20 @@ impl<'a> Evaluation<'_, 'a> {
         // Scaling a workload leaves the indexes in its template too.
         let is_in_template = |violation: &Violation| !kind.is_pod() && violation.place.scope != PathScope::Object;
         let keeps_indexes = keeps_items || (!changes_template && current.violations.iter().all(is_in_template));
-        let is_existing = if keeps_indexes && current.violations == stored.violations {
+        let mut is_existing = if keeps_indexes && current.violations == stored.violations {
             vec![true; stored.violations.len()]
         } else {
             lifecycle::match_existing_violations(current, &stored)
         };
+        // An autoscaler starts a stopped workload with one replica, whatever its minimum is.
+        if is_existing.contains(&false)
+            && lifecycle::find_replica_change(object, old_object).is_some_and(|change| change.old_replicas == 0)
+        {
+            for (violation, flag) in current.violations.iter().zip(&mut is_existing) {
+                *flag |= violation.evidence.as_ref().is_some_and(|evidence| evidence.is_below_minimum)
+                    && violation.place.iter_segments().eq(split_dotted_path("spec.replicas"));
+            }
+        }
         match workloads.zip(changed_containers) {
             Some((workloads, changed_containers)) => RatchetBaseline {
                 is_existing,

@@ -7,7 +7,7 @@ use crate::json::{Json, PathSegment};
 use crate::kubernetes::metadata::Metadata;
 use crate::kubernetes::views::{Pod, View};
 use crate::kubernetes::{Kind, PathScope};
-use crate::model::{Disposition, Violation};
+use crate::model::{Disposition, OmittedEdit, Violation};
 use crate::text::{Escaped, Quoted};
 
 /// More entries than fit in an audit annotation.
@@ -18,6 +18,7 @@ pub struct DecisionContext {
     /// For the requesting user, in addition to the warned violations.
     pub warnings: Vec<String>,
     pub exemptions: Vec<UsedExemption>,
+    pub omitted_edits: Vec<OmittedEdit>,
     pub profile: Option<String>,
     /// The controller owner of an object with violations, as `Kind/name`.
     pub owner: Option<String>,

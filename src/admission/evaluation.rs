@@ -4,21 +4,21 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::pipeline::EvaluationMode;
+use super::redaction::redact_violations;
+use super::reencoded_cleanup::ReencodedUpdate;
 use super::rule_set::RuleSet;
 use super::template_validator::PodRuleValidator;
 use super::{Decision, DecisionContext, Patch};
 use crate::exemptions::{ObjectExemptions, RequestExemptions, explain_near_misses};
 use crate::json::{Json, ParseError, split_dotted_path};
 use crate::kubernetes::views::Pod;
-use crate::kubernetes::{RequestTarget, UserInfo};
+use crate::kubernetes::{PathScope, RequestTarget, UserInfo};
 use crate::lifecycle::{
     self, PatchBuilder, Phase, RatchetBaseline, TemplateValidator, ValidatedObject, WorkloadRatchet, WritePolicy,
 };
 use crate::model::{Disposition, LookupCache, RequestNamespace, Violation};
 use crate::settings::{Mode, Settings, SettingsSource};
 use crate::text::join_with_limit;
-
-const EPHEMERAL_CONTAINERS: &str = "spec.ephemeralContainers";
 
 pub struct Evaluation<'e, 'a> {
     pub settings: &'a Settings,
@@ -36,6 +36,8 @@ pub struct Evaluation<'e, 'a> {
     pub is_template_copy: bool,
     pub checks_revision: bool,
     pub skips_defaults: bool,
+    /// For the rules that cannot run, because the workload of a `scale` request cannot be read.
+    pub lookup_failures: Vec<Violation>,
 }
 
 impl<'a> Evaluation<'_, 'a> {
@@ -49,6 +51,32 @@ impl<'a> Evaluation<'_, 'a> {
         Decision::new(self.phase, violations, None, context)
     }
 
+    /// Validates `workload` with the replicas of the request's Scale.
+    pub fn evaluate_scaled_workload(
+        self,
+        scale: &Json,
+        workload: Json,
+        context: DecisionContext,
+        lookups: &mut LookupCache,
+    ) -> Result<Decision<'a>, ParseError> {
+        let [mut object, mut old_object] = [scale, self.old_object].map(|scale| {
+            let mut object = workload.clone();
+            object.set_path(
+                split_dotted_path("spec.replicas"),
+                Json::Integer(scale.get_dotted("spec.replicas").as_i64().unwrap_or_default()),
+            );
+            object
+        });
+        self.rules.parse_object(&mut object).and_then(|()| self.rules.parse_object(&mut old_object))?;
+        let (phase, evaluation) = (self.phase, Evaluation { old_object: &old_object, ..self });
+        let (Decision::Accepted { violations, context, .. } | Decision::Denied { violations, context, .. }) =
+            evaluation.evaluate_object(object, None, EvaluationMode::Validate, context, lookups)?
+        else {
+            return Ok(Decision::Gated);
+        };
+        Ok(Decision::new(phase, violations, None, context))
+    }
+
     /// `reencoded_object` is the object as it was sent, if `object` has had its stored encoding restored.
     pub fn evaluate_object(
         mut self,
@@ -58,7 +86,8 @@ impl<'a> Evaluation<'_, 'a> {
         mut context: DecisionContext,
         lookups: &mut LookupCache,
     ) -> Result<Decision<'a>, ParseError> {
-        let sent_pod = self.keep_only_ephemeral_containers(&mut object);
+        let effective_object = lifecycle::build_effective_object(self.target, &object, self.old_object);
+        let sent_pod = effective_object.map(|effective| std::mem::replace(&mut object, effective));
         self.apply_skip_defaults(&object, lookups);
         let exemptions = self.match_exemptions(&object);
         let write_policy = match self.settings.mode {
@@ -68,25 +97,33 @@ impl<'a> Evaluation<'_, 'a> {
         let is_new_pod = self.target.kind.is_pod() && self.phase == Phase::New;
         let sent_labels = is_new_pod.then(|| object.get_dotted(lifecycle::LABELS_PATH).clone());
         let mut patch = PatchBuilder::new(&write_policy, &exemptions);
-        self.rules.mutate_object(&mut object, self.old_object, &exemptions, &mut patch)?;
-        if let Some(labels) = sent_labels.filter(|_| !patch.applied_edits.is_empty())
-            && let Some(workloads) = self.build_workload_ratchet(&self.build_validator())
-        {
-            workloads.restore_selected_labels(&labels, &mut object, &mut patch, lookups);
+        let restores_encoding = matches!(write_policy, WritePolicy::Update { phase: Phase::Live, .. })
+            && reencoded_object.is_some_and(|sent| {
+                ReencodedUpdate { sent: &sent, restored: &object, old_object: self.old_object }
+                    .adds_violation(&self.rules)
+            });
+        if matches!(write_policy, WritePolicy::Update { .. }) {
+            patch.applied_edits = self.rules.restore_writes(&mut object, self.old_object, &exemptions)?;
         }
-        let restores_encoding = matches!(write_policy, WritePolicy::Live { .. })
-            && reencoded_object.is_some_and(|sent| self.has_additional_violation(sent, &object, &exemptions));
-
-        let PatchBuilder { applied_edits: edits, warnings, violations: unconverged_edits, .. } = patch;
-        context.warnings = warnings;
+        self.rules.mutate_object(&mut object, self.old_object, &exemptions, &mut patch)?;
+        if let Some(labels) = sent_labels.filter(|_| !patch.applied_edits.is_empty()) {
+            lifecycle::restore_selected_labels((self.target, self.user), &labels, &mut object, &mut patch, lookups);
+        }
+        let PatchBuilder { applied_edits: edits, omitted_edits, warnings, violations: unconverged_edits, .. } = patch;
+        (context.warnings, context.omitted_edits) = (warnings, omitted_edits);
         let mut violations = match mode {
             EvaluationMode::Validate => self.validate_object(&object, &exemptions, &mut context, lookups),
             EvaluationMode::Mutate => Vec::new(),
         };
         violations.extend(unconverged_edits);
+        for mut violation in std::mem::take(&mut self.lookup_failures) {
+            if exemptions.apply_exemption(&mut violation, PathScope::Object).is_none() {
+                violations.push(violation);
+            }
+        }
         context.set_exemptions(exemptions.list_used_exemptions());
         let patch = (!edits.is_empty() || restores_encoding).then(|| match sent_pod {
-            Some(sent_pod) => Patch { object: replace_ephemeral_containers(sent_pod, &object), edits },
+            Some(sent_pod) => Patch { object: lifecycle::replace_ephemeral_containers(sent_pod, &object), edits },
             None => Patch { object, edits },
         });
         Ok(Decision::new(self.phase, violations, patch, context))
@@ -151,38 +188,8 @@ impl<'a> Evaluation<'_, 'a> {
         (!violations.is_empty()).then(|| format!("the pods of this template will be denied, because a user or group exemption does not cover them: {controls}"))
     }
 
-    /// The API server takes only the container list from this subresource, and drops a claim such as
-    /// `hostPID: false`. Replaces `object` with the pod that will be stored, and returns the sent pod.
-    fn keep_only_ephemeral_containers(&self, object: &mut Json<'a>) -> Option<Json<'a>> {
-        (self.target.is_ephemeral_containers() && self.old_object.is_set()).then(|| {
-            let stored_pod = replace_ephemeral_containers(self.old_object.clone(), object);
-            std::mem::replace(object, stored_pod)
-        })
-    }
-
     pub(super) fn match_exemptions(&self, object: &Json<'a>) -> ObjectExemptions<'a> {
-        // `status` and `resize` drop an image change, so a claimed image must not match an exemption.
-        let keeps_images =
-            self.old_object.is_set() && !self.target.subresource.is_empty() && !self.target.is_ephemeral_containers();
-        self.exemptions.match_object(&self.target.kind, if keeps_images { self.old_object } else { object })
-    }
-
-    /// A zero value can differ from an unset field. If storing `sent_object` would violate a rule at a new path,
-    /// the response patches the stored encoding back, which neither denies the update nor admits the value.
-    fn has_additional_violation(
-        &self,
-        mut sent_object: Json<'a>,
-        object: &Json<'a>,
-        exemptions: &ObjectExemptions,
-    ) -> bool {
-        let list_paths = |object: &Json<'a>| {
-            let violations = self.rules.validate_object(object, self.old_object, exemptions, true).violations;
-            let mut paths = BTreeSet::new();
-            let denied = violations.iter().filter(|violation| violation.disposition == Disposition::Denied);
-            paths.extend(denied.map(|violation| format!("{} {}", violation.control_id, violation.place)));
-            paths
-        };
-        self.rules.parse_object(&mut sent_object).is_ok() && !list_paths(&sent_object).is_subset(&list_paths(object))
+        self.exemptions.match_object(&self.target.kind, object)
     }
 
     fn validate_object(
@@ -228,11 +235,7 @@ impl<'a> Evaluation<'_, 'a> {
         if violations.iter().all(|violation| violation.disposition != Disposition::Denied) {
             context.warnings.extend(self.warn_about_denied_pods(object, lookups));
         }
-        if self.target.kind.is_core("Secret") {
-            let may_contain_data =
-                |violation: &&mut Violation| !violation.place.iter_segments().eq(split_dotted_path("type"));
-            violations.iter_mut().filter(may_contain_data).for_each(Violation::redact_value);
-        }
+        redact_violations(&self.target.kind, &mut violations);
         violations
     }
 
@@ -289,9 +292,4 @@ impl<'a> Evaluation<'_, 'a> {
             && Pod::from_object_without_containers(&self.target.kind, stored_object).is_some_and(is_own_node)
             && self.user.iter_groups().any(|group| group == "system:nodes")
     }
-}
-
-fn replace_ephemeral_containers<'a>(mut pod: Json<'a>, source: &Json<'a>) -> Json<'a> {
-    pod.set_path(split_dotted_path(EPHEMERAL_CONTAINERS), source.get_dotted(EPHEMERAL_CONTAINERS).clone());
-    pod
 }

@@ -1,10 +1,15 @@
 //! Classifies the errors of Kubewarden's host capabilities, which are plain text.
 
 use crate::model::{LookupQuery, LookupResult};
+use crate::text::truncate_with_ellipsis;
+
+const MAX_CAUSE_BYTES: usize = 240;
 
 /// `capability` is such as `kubernetes/get_resource`.
 pub fn classify_host_error(query: &LookupQuery, capability: &str, error: &str) -> LookupResult {
     let cause = error.trim_start_matches("Host error: ").trim_start_matches("Callback evaluation failure: ");
+    // The host appends the chain of causes, or a backtrace.
+    let summary = || truncate_with_ellipsis(cause.lines().next().unwrap_or_default().to_owned(), MAX_CAUSE_BYTES);
     if cause.contains("has not been granted access") {
         let format_grant = |version: &str, kind: &str| {
             format!(" and {{apiVersion: {version}, kind: {kind}}} in contextAwareResources")
@@ -23,14 +28,14 @@ pub fn classify_host_error(query: &LookupQuery, capability: &str, error: &str) -
             LookupResult::NotFound
         }
         LookupQuery::Object(query) if cause.contains("is forbidden") => LookupResult::Unavailable(format!(
-            "give policy-server's ServiceAccount an RBAC rule to get {} ({}): {cause}",
+            "give policy-server's ServiceAccount an RBAC rule to get {} ({})",
             query.kind, query.api_version
         )),
         LookupQuery::Image(image) => match describe_registry_failure(image, cause) {
-            Some(description) => LookupResult::Unavailable(format!("{description}: {cause}")),
+            Some(description) => LookupResult::Unavailable(format!("{description}: {}", summary())),
             None => LookupResult::NotFound,
         },
-        LookupQuery::Object(_) | LookupQuery::Pods => LookupResult::Unavailable(cause.to_owned()),
+        LookupQuery::Object(_) | LookupQuery::Pods => LookupResult::Unavailable(summary()),
     }
 }
 
@@ -97,6 +102,16 @@ mod tests {
         ] {
             let result = classify_host_error(&query, "kubernetes/get_resource", error);
             assert!(matches!(&result, LookupResult::Unavailable(cause) if cause.contains(expected)), "{result:?}");
+        }
+    }
+
+    #[test]
+    fn omits_backtrace_of_host() {
+        let query = LookupQuery::Object(ObjectQuery::new("v1", "Namespace", "", "demo"));
+        for first_line in ["namespaces \"demo\" is forbidden", "connection refused"] {
+            let error = format!("{first_line}\n\nStack backtrace:\n{}", "   0: frame\n".repeat(100));
+            let result = classify_host_error(&query, "kubernetes/get_resource", &error);
+            assert!(matches!(&result, LookupResult::Unavailable(cause) if cause.len() < 80), "{result:?}");
         }
     }
 

@@ -11,6 +11,8 @@ mod heap;
 mod host_error;
 mod namespace_scope;
 mod pipeline;
+mod redaction;
+mod reencoded_cleanup;
 mod response;
 mod rule_set;
 mod skip;

@@ -2,6 +2,7 @@
 
 use super::evaluation::Evaluation;
 use super::namespace_scope::{NamespaceScope, deny_unreadable_namespace};
+use super::reencoded_cleanup::ReencodedUpdate;
 use super::skip::{find_rule_skip, is_template_copy, needs_revision_check};
 use super::{Decision, DecisionContext};
 use crate::exemptions::RequestExemptions;
@@ -39,22 +40,26 @@ pub fn evaluate_request<'a>(
     lookups: &mut dyn LookupProvider,
 ) -> Result<Decision<'a>, ParseError> {
     let mut reencoded_object = None;
-    let mut is_reencoded_cleanup = false;
+    let namespace = RequestNamespace::new(&request);
+    let load_settings = || source.load_for_namespace(namespace.name.as_deref()).map_err(convert_settings_error);
     if let Operation::Update { object, old_object } = &mut request.operation {
         if lifecycle::is_cleanup(&request.target, object, old_object) {
             return Ok(Decision::Skipped(SkipReason::Cleanup));
         }
         if let Some(restored) = lifecycle::restore_stored_encoding(&request.target.kind, object, old_object) {
-            reencoded_object = Some(std::mem::replace(object, restored));
-            is_reencoded_cleanup = lifecycle::is_cleanup(&request.target, object, old_object);
-            if is_reencoded_cleanup && old_object.get_dotted("metadata.deletionTimestamp").is_set() {
-                return Ok(Decision::Skipped(SkipReason::Cleanup));
+            let sent = reencoded_object.insert(std::mem::replace(object, restored));
+            if lifecycle::is_cleanup(&request.target, object, old_object) {
+                let is_live = !old_object.get_dotted("metadata.deletionTimestamp").is_set();
+                let update = ReencodedUpdate { sent, restored: object, old_object };
+                return Ok(match is_live.then(load_settings) {
+                    Some(Ok(settings)) => update.decide_cleanup(&request.target, &namespace, settings),
+                    _ => Decision::Skipped(SkipReason::Cleanup),
+                });
             }
         }
     }
-    let namespace = RequestNamespace::new(&request);
-    let settings = source.load_for_namespace(namespace.name.as_deref()).map_err(convert_settings_error);
-    let decision = settings.and_then(|settings| match (settings.mode, mode) {
+    let settings = load_settings()?;
+    match (settings.mode, mode) {
         (Mode::Gate, EvaluationMode::Validate) => {
             Ok(lifecycle::evaluate_gate(&mut request, &settings.gate.pass).map_or(Decision::Gated, Decision::Skipped))
         }
@@ -67,11 +72,7 @@ pub fn evaluate_request<'a>(
             };
             Ok(if settings.mode == Mode::Trial { decision.into_trial() } else { decision })
         }
-    });
-    // Re-encoded cleanup of a live object is evaluated only because it may need its stored encoding back.
-    let restores_encoding =
-        matches!(&decision, Ok(Decision::Accepted { patch: Some(patch), .. }) if patch.edits.is_empty());
-    if is_reencoded_cleanup && !restores_encoding { Ok(Decision::Skipped(SkipReason::Cleanup)) } else { decision }
+    }
 }
 
 fn convert_settings_error(error: SettingsError) -> ParseError {
@@ -117,7 +118,7 @@ fn evaluate_rules<'a>(
 fn run_evaluation<'a>(
     mut request: Request<'a>,
     reencoded_object: Option<Json<'a>>,
-    NamespaceScope { namespace, rules, exemptions }: NamespaceScope<'a>,
+    NamespaceScope { namespace, mut rules, exemptions }: NamespaceScope<'a>,
     source: &dyn SettingsSource,
     mode: EvaluationMode,
     lookups: &mut LookupCache,
@@ -152,7 +153,16 @@ fn run_evaluation<'a>(
     });
     let profile = rules.configuration.profile.map(|profile| profile.name.clone());
     let context = DecisionContext { profile, help_text: settings.help_text.clone(), ..DecisionContext::default() };
+    let scaled_workload = (rules.reads_scaled_workload()
+        && mode == EvaluationMode::Validate
+        && exemptions.find_full_exemption().is_none())
+    .then(|| lifecycle::fetch_scaled_workload(&target, &old_object, lookups));
+    let lookup_failures = match &scaled_workload {
+        Some(Err(cause)) => rules.remove_workload_rules(cause),
+        _ => Vec::new(),
+    };
     let evaluation = Evaluation {
+        lookup_failures,
         settings,
         source,
         rules,
@@ -173,7 +183,10 @@ fn run_evaluation<'a>(
             context.warnings.extend(object.and_then(|object| evaluation.warn_about_exempt_template(&object, lookups)));
             Ok(Decision::Exempt(context))
         }
-        (Some(object), None) => evaluation.evaluate_object(object, reencoded_object, mode, context, lookups),
+        (Some(object), None) => match scaled_workload {
+            Some(Ok(workload)) => evaluation.evaluate_scaled_workload(&object, workload.parse(), context, lookups),
+            _ => evaluation.evaluate_object(object, reencoded_object, mode, context, lookups),
+        },
         (None, None) => Ok(evaluation.evaluate_deletion(context, lookups)),
     }
 }

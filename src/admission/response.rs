@@ -109,6 +109,7 @@ fn build_audit_annotations(decision: &Decision) -> Vec<(&'static str, Cow<'stati
             annotations.extend((!text.is_empty()).then(|| (key, text.into())));
         };
         add_values("exemptions", &mut context.exemptions.iter().map(ToString::to_string));
+        add_values("omitted", &mut context.omitted_edits.iter().map(ToString::to_string));
         add_values("profile", &mut context.profile.iter().cloned());
         add_values("owner", &mut context.owner.iter().cloned());
         add_values("containers", &mut context.containers.iter().cloned());

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use crate::exemptions::ObjectExemptions;
 use crate::json::{Json, ParseError, split_dotted_path};
 use crate::kubernetes::views::{self, Pod};
-use crate::kubernetes::{Kind, RequestTarget, apply_pod_server_defaults};
-use crate::lifecycle::{PatchBuilder, ValidatedObject, WritePolicy};
-use crate::model::{Disposition, LookupCache, Violation};
-use crate::rules::{Rule, RuleConfiguration, RuleInput, RuleTarget, list_enabled_rules};
+use crate::kubernetes::{FieldPath, Kind, PathScope, RequestTarget, apply_pod_server_defaults};
+use crate::lifecycle::{PatchBuilder, ValidatedObject, WritePolicy, is_controller_owned, restore_stored_writes};
+use crate::model::{AppliedEdit, Disposition, LookupCache, Violation, ViolationCollector};
+use crate::rules::{Rule, RuleConfiguration, RuleInput, RuleTarget, ScaleSupport, list_enabled_rules};
 use crate::settings::RuleSettings;
+use crate::settings::fields::MatchBudget;
 use crate::settings::pod_defaults::PodDefaults;
 use crate::text::get_prefix;
 
@@ -46,9 +47,28 @@ impl<'a> RuleSet<'a> {
         let mut rule_set = Self::new(configuration, target.scaled_kind.clone().unwrap_or_else(|| target.kind.clone()));
         if target.scaled_kind.is_some() {
             rule_set.kind = target.kind.clone();
-            rule_set.rules.retain(|rule| rule.applies_to_scale());
+            rule_set.rules.retain(|rule| rule.get_scale_support() != ScaleSupport::None);
         }
         rule_set
+    }
+
+    pub fn reads_scaled_workload(&self) -> bool {
+        self.kind.is("autoscaling", "Scale")
+            && self.rules.iter().any(|rule| matches!(rule.get_scale_support(), ScaleSupport::Workload(_)))
+    }
+
+    /// Replaces each rule that needs the scaled workload with a violation that gives `cause`.
+    pub fn remove_workload_rules(&mut self, cause: &str) -> Vec<Violation> {
+        let mut violations = Vec::new();
+        self.rules.retain(|rule| {
+            let ScaleSupport::Workload(action) = rule.get_scale_support() else { return true };
+            let path = FieldPath::new(PathScope::Object, "spec.replicas");
+            ViolationCollector::new(rule.get_id(), action, &mut violations)
+                .add_pending_lookup(path, Violation::COMPOSITE_VALUE.to_owned())
+                .mark_lookup_failed(cause);
+            false
+        });
+        violations
     }
 
     pub fn has_target(&self, target: RuleTarget) -> bool {
@@ -89,6 +109,23 @@ impl<'a> RuleSet<'a> {
             .map_err(|error| error.prepend_key("object").prepend_key("request"))
     }
 
+    /// Writes again what an update undoes, if the stored object has it from the rules.
+    pub fn restore_writes(
+        &self,
+        object: &mut Json<'a>,
+        old_object: &Json<'a>,
+        exemptions: &ObjectExemptions,
+    ) -> Result<Vec<AppliedEdit>, ParseError> {
+        let write_policy = WritePolicy::Rewrite { is_controller_owned: is_controller_owned(&self.kind, object) };
+        let (mut rewritten, mut patch) = (object.clone(), PatchBuilder::new(&write_policy, exemptions));
+        self.mutate_object(&mut rewritten, &Json::Null, exemptions, &mut patch)?;
+        let edits = restore_stored_writes(&self.kind, object, [&rewritten, old_object], patch.applied_edits);
+        if !edits.is_empty() {
+            self.parse_object(object)?;
+        }
+        Ok(edits)
+    }
+
     /// Each rule sees the edits of the rules before it, so a second pass writes nothing.
     fn run_mutations(
         &self,
@@ -102,8 +139,14 @@ impl<'a> RuleSet<'a> {
         let last_dependent_index = rules.iter().rposition(|rule| rule.depends_on_other_edits());
         for round in 1..=MAX_ROUNDS {
             let (mut has_written, first_edit_index) = (false, patch.applied_edits.len());
+            let mut match_budget = MatchBudget::default();
+            // A write that an earlier round omitted is proposed again.
+            patch.omitted_edits.clear();
             for (index, rule) in rules.iter().enumerate() {
-                rule.mutate(&self.build_input([object, old_object], exemptions), patch);
+                let mut input = self.build_input([object, old_object], exemptions);
+                input.match_budget = match_budget;
+                rule.mutate(&input, patch);
+                match_budget = input.into_match_budget();
                 has_written |= patch.apply_edits(&self.kind, object);
                 // The dependent rules finish before the later rules run, so that their values take precedence.
                 if has_written && Some(index) == last_dependent_index {

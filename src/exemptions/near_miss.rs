@@ -8,7 +8,7 @@ use crate::kubernetes::views::{ContainerView, Pod};
 use crate::kubernetes::{ImageReference, Kind, PathScope, UserInfo};
 use crate::model::{Disposition, LookupCache, RequestNamespace, Violation};
 use crate::settings::SettingsSource;
-use crate::text::{Quoted, join_with_limit};
+use crate::text::{Quoted, join_setting_values};
 
 /// A denial message has room for fewer violations than this.
 const MAX_EXPLAINED_VIOLATIONS: usize = 64;
@@ -56,7 +56,7 @@ fn describe_only_mismatch(
         return None;
     }
     let conditions = (
-        matched.covers_scope(violation.place.scope),
+        matched.covers_control(&violation.control_id, violation.place.scope),
         matched.covers_value(violation),
         exemptions.covers_mounts(matched, violation),
     );
@@ -69,7 +69,7 @@ fn describe_only_mismatch(
         (None, (false, true, true)) => describe_image_mismatch(matched, pod?, violation.place.scope),
         (None, (true, false, true)) => Some(format!(
             "it permits only the values {}",
-            join_with_limit(entry.values.iter().map(|glob| &glob.0), ", ", 120)
+            join_setting_values(entry.values.iter().map(|glob| &glob.0), 0)
         )),
         (None, (true, true, false)) => Some("it requires every mount of the volume to be readOnly".to_owned()),
         _ => None,
@@ -86,8 +86,5 @@ fn describe_image_mismatch(matched: &MatchedEntry, pod: &Pod, scope: PathScope) 
     let is_related = images.any(|image| patterns.iter().any(|pattern| pattern.matches_repository(&image)));
     let container = containers.find(|container| is_related && !matched.covers_scope(container.part.scope))?;
     let (image, name) = (Quoted(container.get_image()), Quoted(container.part.name));
-    Some(format!(
-        "the image {image} of container {name} does not match {}",
-        join_with_limit(patterns.iter(), ", ", 120)
-    ))
+    Some(format!("the image {image} of container {name} does not match {}", join_setting_values(patterns.iter(), 0)))
 }

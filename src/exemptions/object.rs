@@ -9,16 +9,24 @@ use crate::json::{Json, PathSegment};
 use crate::kubernetes::views::Pod;
 use crate::kubernetes::{ImageReference, Kind, PathScope};
 use crate::model::{ControlId, Violation};
+use crate::settings::pod_security::is_baseline_control;
 use crate::text::Glob;
 
 pub(super) struct MatchedEntry<'s> {
     pub candidate: Candidate<'s>,
     /// The sorted containers whose image matches. `None` if the entry covers the whole object.
     containers: Option<Vec<PathScope>>,
+    /// The sorted volumes that these containers mount, and no other container.
+    own_volumes: Vec<PathScope>,
     is_used: Cell<bool>,
 }
 
 impl MatchedEntry<'_> {
+    /// As `covers_scope`, and also a volume of the matching containers. Host access through one affects the whole node.
+    pub fn covers_control(&self, control_id: &ControlId, scope: PathScope) -> bool {
+        self.covers_scope(scope) || (self.own_volumes.binary_search(&scope).is_ok() && !is_baseline_control(control_id))
+    }
+
     /// An image condition covers a scope other than a container only if every container matches.
     pub fn covers_scope(&self, scope: PathScope) -> bool {
         self.containers.as_ref().is_none_or(|containers| containers.binary_search(&scope).is_ok())
@@ -49,7 +57,7 @@ fn matches_value(glob: &Glob, value: &str) -> bool {
 }
 
 /// The exemptions of one object.
-#[cfg_attr(test, derive(Default))]
+#[derive(Default)]
 pub struct ObjectExemptions<'s> {
     pub(super) entries: Vec<MatchedEntry<'s>>,
     /// The sorted volumes that a container can write to. Computed only if an entry has `readOnlyMounts`.
@@ -80,8 +88,10 @@ impl<'s> ObjectExemptions<'s> {
             let matching = images.iter().filter(|(_, image)| image.as_ref().is_some_and(matches_image));
             let scopes: Vec<_> = matching.map(|(scope, _)| *scope).collect();
             let covers_object = patterns.is_empty() || (!scopes.is_empty() && scopes.len() == images.len());
+            let partial_match = pod.as_ref().filter(|_| !covers_object && !scopes.is_empty());
             MatchedEntry {
                 candidate: *candidate,
+                own_volumes: partial_match.map(|pod| list_own_volumes(pod, &scopes)).unwrap_or_default(),
                 containers: (!covers_object).then_some(scopes),
                 is_used: Cell::new(false),
             }
@@ -100,7 +110,7 @@ impl<'s> ObjectExemptions<'s> {
 
     /// Whether `control_id` must not write in `scope`.
     pub fn is_exempt(&self, control_id: &ControlId, scope: PathScope) -> bool {
-        self.iter_disabling(control_id).any(|matched| matched.covers_scope(scope) && matched.mark_used())
+        self.iter_disabling(control_id).any(|matched| matched.covers_control(control_id, scope) && matched.mark_used())
     }
 
     /// Whether at least one container is exempt from `control_id`.
@@ -124,7 +134,7 @@ impl<'s> ObjectExemptions<'s> {
     fn iter_covering(&self, violation: &Violation, scope: PathScope) -> impl Iterator<Item = &MatchedEntry<'s>> {
         self.entries.iter().filter(move |matched| {
             matched.candidate.entry.rules.matches_control(&violation.control_id)
-                && matched.covers_scope(scope)
+                && matched.covers_control(&violation.control_id, scope)
                 && matched.covers_value(violation)
                 && self.covers_mounts(matched, violation)
         })
@@ -157,6 +167,17 @@ impl<'s> ObjectExemptions<'s> {
             .map(|matched| matched.candidate.describe())
             .collect()
     }
+}
+
+/// The volumes that at least one of the sorted `containers` mounts, and no other container.
+fn list_own_volumes(pod: &Pod, containers: &[PathScope]) -> Vec<PathScope> {
+    let (mut own_names, mut other_names) = (BTreeSet::new(), BTreeSet::new());
+    for container in &pod.containers {
+        let is_own = containers.binary_search(&container.part.scope).is_ok();
+        if is_own { &mut own_names } else { &mut other_names }.extend(container.list_used_volumes());
+    }
+    let is_own = |name: &str| own_names.contains(name) && !other_names.contains(name);
+    pod.iter_volumes().filter(|volume| is_own(volume.fields.get_name().as_str())).map(|volume| volume.scope).collect()
 }
 
 fn list_writable_volumes(kind: &Kind, object: &Json) -> Option<Vec<PathScope>> {

@@ -1,6 +1,7 @@
 //! The built-in workload controllers: which kinds they create, and under which user name.
 
 use super::Kind;
+use crate::text::get_prefix;
 
 /// The user name of every controller if the controller manager runs without `--use-service-account-credentials`.
 const CONTROLLER_MANAGER: &str = "system:kube-controller-manager";
@@ -52,7 +53,22 @@ impl WorkloadController {
         Self::find(&self.created_kind).unwrap_or(self)
     }
 
+    /// A name of the form that the controller gives to what it creates for the workload `owner_name`.
+    pub fn format_created_name(&self, owner_name: &str) -> String {
+        match &*self.kind.name {
+            "Deployment" => format!("{owner_name}-xxxxxxxxxx"),
+            "CronJob" => format!("{owner_name}-30000000"),
+            "StatefulSet" => format!("{owner_name}-0"),
+            _ => format_generated_name(&format!("{owner_name}-")),
+        }
+    }
+
     pub fn has_username(&self, username: &str) -> bool {
         username == self.username || username == CONTROLLER_MANAGER
     }
+}
+
+/// A name of the form that the API server generates from `metadata.generateName`.
+pub fn format_generated_name(prefix: &str) -> String {
+    [get_prefix(prefix, 58), "xxxxx"].concat()
 }

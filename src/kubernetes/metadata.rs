@@ -17,6 +17,8 @@ pub const SERVER_MANAGED_FIELDS: [&str; 8] = [
     "uid",
 ];
 
+pub const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 /// The lists from which cleanup removes entries.
 pub const CLEANUP_FIELDS: [&str; 2] = ["finalizers", "ownerReferences"];
 

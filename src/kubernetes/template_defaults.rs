@@ -1,6 +1,6 @@
 //! The fields that a pod has when it reaches admission, and that its template lacks.
 
-use super::{ContainerList, Kind};
+use super::{ContainerList, Kind, WorkloadController, format_generated_name};
 use crate::json::{Json, PathSegment, split_dotted_path};
 
 /// Gives the template of `workload`, which the views have parsed, the values that its pods get before admission.
@@ -10,12 +10,10 @@ pub fn apply_pod_server_defaults(kind: &Kind, workload: &mut Json) {
     };
     let metadata = workload.get("metadata");
     let namespace = metadata.get("namespace").clone();
-    let name_prefix = metadata.get("name").to_reported_value().map(|name| Json::String((name + "-").into()));
+    let (name, name_prefix) = build_pod_names(kind, metadata).unwrap_or_default();
     let Some(template) = workload.get_or_insert_path(split_dotted_path(template_path)) else { return };
     // The controller ignores a name in the template.
-    for (key, value) in
-        [("name", Json::Null), ("namespace", namespace), ("generateName", name_prefix.unwrap_or_default())]
-    {
+    for (key, value) in [("name", name), ("namespace", namespace), ("generateName", name_prefix)] {
         template.set_path(["metadata".into(), key.into()], value);
     }
     let Some(spec) = template.get_mut("spec") else { return };
@@ -34,6 +32,18 @@ pub fn apply_pod_server_defaults(kind: &Kind, workload: &mut Json) {
             list_items(container, "ports").iter_mut().filter(|_| uses_host_network).for_each(default_host_port);
         }
     }
+}
+
+/// The `name` and the `generateName` of a pod of the workload that has `metadata`.
+fn build_pod_names(kind: &Kind, metadata: &Json) -> Option<(Json<'static>, Json<'static>)> {
+    let controller = WorkloadController::find(kind)?;
+    let generate_name = || Some(format_generated_name(&metadata.get("generateName").to_reported_value()?));
+    let mut owner_name = metadata.get("name").to_reported_value().or_else(generate_name)?;
+    if !controller.created_kind.is_pod() {
+        owner_name = controller.format_created_name(&owner_name);
+    }
+    let name = controller.get_pod_controller().format_created_name(&owner_name);
+    Some((Json::String(name.into()), Json::String((owner_name + "-").into())))
 }
 
 fn list_items<'j, 'a>(parent: &'j mut Json<'a>, key: &str) -> &'j mut [Json<'a>] {

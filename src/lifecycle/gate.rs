@@ -1,14 +1,15 @@
 //! The updates that `mode: gate` accepts in addition to cleanup.
 
 use super::cleanup::{is_cleanup_metadata_change, is_content_unchanged, is_unchanged_outside_spec};
-use crate::json::{Json, Schema};
+use crate::json::Json;
+use crate::kubernetes::metadata::LAST_APPLIED_ANNOTATION;
 use crate::kubernetes::{Operation, Request};
 use crate::model::SkipReason;
 use crate::settings::GatePass;
 
-/// The Deployment controller rewrites these whenever it scales a ReplicaSet.
-const REPLICA_ANNOTATIONS: [&str; 2] =
-    ["deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas"];
+/// The Deployment controller and `kubectl apply` rewrite these in the update that scales a workload.
+const REPLICA_ANNOTATIONS: [&str; 3] =
+    ["deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas", LAST_APPLIED_ANNOTATION];
 
 /// The reason for accepting a request that is not cleanup, or `None` to reject it.
 pub fn evaluate_gate(request: &mut Request, pass: &[GatePass]) -> Option<SkipReason> {
@@ -21,7 +22,7 @@ pub fn evaluate_gate(request: &mut Request, pass: &[GatePass]) -> Option<SkipRea
         return Some(SkipReason::MetadataOnly);
     }
     let passes_scale_down = pass.contains(&GatePass::ScaleDown)
-        && is_scale_down(object, old_object)
+        && find_spec_replica_change(object, old_object).is_some_and(|change| change.replicas < change.old_replicas)
         && (passes_metadata || is_scaling_metadata_change(object, old_object));
     passes_scale_down.then_some(SkipReason::ScaleDown)
 }
@@ -34,14 +35,21 @@ fn is_scaling_metadata_change(object: &Json, old_object: &Json) -> bool {
             .is_equal_ignoring(old_annotations, &|key| REPLICA_ANNOTATIONS.contains(&key))
 }
 
-fn is_scale_down(object: &mut Json, old_object: &mut Json) -> bool {
-    const SCHEMA: Schema = Schema::Object(&[("spec", Schema::Object(&[("replicas", Schema::Integer)]))]);
-    if object.parse_fields(SCHEMA).and_then(|()| old_object.parse_fields(SCHEMA)).is_err() {
-        return false;
-    }
-    let (spec, old_spec) = (object.get("spec"), old_object.get("spec"));
-    let replicas = spec.get("replicas").as_i64().zip(old_spec.get("replicas").as_i64());
-    replicas.is_some_and(|(replicas, old_replicas)| replicas < old_replicas)
-        && spec.is_equal_ignoring(old_spec, &|key| key == "replicas")
-        && is_unchanged_outside_spec(object, old_object)
+pub struct ReplicaChange {
+    pub replicas: i64,
+    pub old_replicas: i64,
+}
+
+/// `None` if the update does more than scale the object.
+pub fn find_replica_change(object: &Json, old_object: &Json) -> Option<ReplicaChange> {
+    find_spec_replica_change(object, old_object).filter(|_| is_scaling_metadata_change(object, old_object))
+}
+
+fn find_spec_replica_change(object: &Json, old_object: &Json) -> Option<ReplicaChange> {
+    let [spec, old_spec] = [object, old_object].map(|object| object.get("spec").to_shallow_parsed());
+    let change =
+        ReplicaChange { replicas: spec.get("replicas").as_i64()?, old_replicas: old_spec.get("replicas").as_i64()? };
+    let is_otherwise_equal =
+        spec.is_equal_ignoring(&old_spec, &|key| key == "replicas") && is_unchanged_outside_spec(object, old_object);
+    is_otherwise_equal.then_some(change)
 }

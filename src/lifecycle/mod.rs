@@ -2,28 +2,33 @@
 
 mod changed_containers;
 mod cleanup;
-mod excess_matching;
+mod effective_object;
 mod existing_workloads;
 mod gate;
+mod item_narrowing;
+mod item_paths;
 mod patch_builder;
 mod phase;
 mod pod_constraints;
 mod ratcheting;
 mod reencoding;
+mod restoration;
+mod selected_labels;
 mod violation_matching;
 mod write_policy;
 
 pub use cleanup::{diff_metadata_list, is_cleanup};
-pub use existing_workloads::{
-    LABELS_PATH, TemplateValidator, WorkloadRatchet, is_sent_by_owner_controller, needs_revision_check,
-};
-pub use gate::evaluate_gate;
+pub use effective_object::{build_effective_object, fetch_scaled_workload, replace_ephemeral_containers};
+pub use existing_workloads::{TemplateValidator, WorkloadRatchet, is_sent_by_owner_controller, needs_revision_check};
+pub use gate::{evaluate_gate, find_replica_change};
 pub use patch_builder::PatchBuilder;
 pub use phase::Phase;
 pub use ratcheting::{
     RatchetBaseline, TemplateChange, assign_dispositions, is_suspended_job_placement, is_template_changed,
 };
 pub use reencoding::restore_stored_encoding;
+pub use restoration::restore_stored_writes;
+pub use selected_labels::{LABELS_PATH, restore_selected_labels};
 pub use violation_matching::{ValidatedObject, match_existing_violations};
 pub use write_policy::WritePolicy;
 

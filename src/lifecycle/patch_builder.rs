@@ -3,11 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::WritePolicy;
-use super::pod_constraints::ConstrainedWriter;
+use super::pod_constraints::{ConstrainedWriter, OTHER_VOLUME_TYPE, WRONG_TYPE};
 use crate::exemptions::ObjectExemptions;
 use crate::json::Json;
 use crate::kubernetes::{FieldPath, Kind};
-use crate::model::{Action, AppliedEdit, ControlId, EditKind, ProposedEdit, Violation};
+use crate::model::{Action, AppliedEdit, ControlId, EditKind, OmittedEdit, ProposedEdit, Violation};
+
+/// More than fit in an audit annotation.
+const MAX_OMITTED_EDITS: usize = 64;
 
 pub struct PatchBuilder<'b, 'a> {
     write_policy: &'b WritePolicy<'b>,
@@ -15,6 +18,7 @@ pub struct PatchBuilder<'b, 'a> {
     pending_edits: Vec<ProposedEdit<'a>>,
     writer: ConstrainedWriter,
     pub applied_edits: Vec<AppliedEdit>,
+    pub omitted_edits: Vec<OmittedEdit>,
     /// For the requesting user, about an edit that removes something or was undone.
     pub warnings: Vec<String>,
     /// The edits that never converged.
@@ -29,6 +33,7 @@ impl<'b, 'a> PatchBuilder<'b, 'a> {
             pending_edits: Vec::new(),
             writer: ConstrainedWriter::default(),
             applied_edits: Vec::new(),
+            omitted_edits: Vec::new(),
             warnings: Vec::new(),
             violations: Vec::new(),
         }
@@ -60,27 +65,42 @@ impl<'b, 'a> PatchBuilder<'b, 'a> {
     ) {
         if self.allows_edit(control_id, kind, &path) {
             let control_id = control_id.clone();
-            self.pending_edits.push(ProposedEdit { control_id, kind, path, value, is_append, is_written: false });
+            self.pending_edits.push(ProposedEdit { control_id, kind, path, value, is_append, omission_cause: None });
+        } else if matches!(self.write_policy, WritePolicy::Create { is_controller_owned: true }) {
+            self.omit_edit(control_id, path, "its controller compares it with the owner's template");
+        }
+    }
+
+    /// Records that a new object or container does not get a user-configured write.
+    pub fn omit_edit(&mut self, control_id: &ControlId, path: FieldPath, cause: &'static str) {
+        let is_new = matches!(self.write_policy, WritePolicy::Create { .. } | WritePolicy::NewContainers(_));
+        if is_new && self.omitted_edits.len() < MAX_OMITTED_EDITS && !self.exemptions.is_exempt(control_id, path.scope)
+        {
+            self.omitted_edits.push(OmittedEdit { control_id: control_id.clone(), path, cause: cause.into() });
         }
     }
 
     /// Writes the edits that were proposed since the last call, and returns whether any was written.
     pub fn apply_edits(&mut self, object_kind: &Kind, object: &mut Json<'a>) -> bool {
         let (previous_count, mut edits) = (self.applied_edits.len(), std::mem::take(&mut self.pending_edits));
-        edits.retain(|edit| {
-            !edit.is_user_configured() || self.write_policy.allows_user_value(&edit.value, &edit.path, object)
-        });
+
         for group in edits.chunk_by_mut(|a, b| a.is_user_configured() && b.is_user_configured()) {
             match group {
                 [edit] if !edit.is_user_configured() => {
                     let value = std::mem::take(&mut edit.value);
-                    edit.is_written = object.write_at_path(edit.path.iter_owned_segments(), value, edit.is_append);
+                    let is_written = object.write_at_path(edit.path.iter_owned_segments(), value, edit.is_append);
+                    edit.omission_cause = (!is_written).then_some(WRONG_TYPE);
                 }
                 group => self.writer.write_edits(object_kind, object, group),
             }
         }
-        let written = edits.into_iter().filter(|edit| edit.is_written);
-        self.applied_edits.extend(written.map(|edit| AppliedEdit { control_id: edit.control_id, path: edit.path }));
+        for ProposedEdit { control_id, path, is_append, omission_cause, .. } in edits {
+            match omission_cause {
+                None => self.applied_edits.push(AppliedEdit { control_id, path, is_append }),
+                Some(OTHER_VOLUME_TYPE) => {}
+                Some(cause) => self.omit_edit(&control_id, path, cause),
+            }
+        }
         self.applied_edits.len() > previous_count
     }
 
@@ -93,7 +113,7 @@ impl<'b, 'a> PatchBuilder<'b, 'a> {
     /// Adds a violation for each edit from `first_index` on, which the last permitted round wrote.
     pub fn report_unconverged_edits(&mut self, first_index: usize) {
         const REMEDIATION: &str = "correct the settings so that no entry undoes the write of another";
-        for AppliedEdit { control_id, path } in self.applied_edits.iter().skip(first_index).cloned() {
+        for AppliedEdit { control_id, path, .. } in self.applied_edits.iter().skip(first_index).cloned() {
             let value = Some("rewritten in every round".to_owned());
             self.violations.push(Violation::new(control_id, Action::Deny, path, value, REMEDIATION.into()));
         }

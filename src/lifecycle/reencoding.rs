@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::cleanup::removes_cleanup_entry;
 use crate::json::{Json, PathSegment};
-use crate::kubernetes::{Kind, Quantity};
+use crate::kubernetes::{Kind, canonicalize_quantity};
 
 /// Deeper values are compared as they are. The bound limits recursion.
 const MAX_DEPTH: usize = 32;
@@ -70,8 +70,8 @@ fn is_reencoding(value: &Json, stored: &Json, depth: usize) -> bool {
     }
     let Json::String(text) = value else { return false };
     let stored_text = stored.to_plain_string();
-    is_canonical_quantity(text, &stored_text)
-        || is_canonical_duration(text, &stored_text)
+    canonicalize_quantity(&stored_text).is_some_and(|canonical| canonical == *text)
+        || canonicalize_duration(&stored_text).is_some_and(|canonical| canonical == *text)
         || is_canonical_timestamp(text, &stored_text)
 }
 
@@ -85,16 +85,24 @@ fn is_zero_value(value: &Json, depth: usize) -> bool {
     }
 }
 
-/// A canonical quantity has no fraction, so version `1.10` changing to `1.1` is a real change.
-fn is_canonical_quantity(text: &str, stored: &str) -> bool {
-    let is_canonical = !text.contains(['.', '+']) && (text == "0" || !text.starts_with('0'));
-    is_canonical && Quantity::parse(text).is_some_and(|quantity| Quantity::parse(stored) == Some(quantity))
-}
-
-/// Go always prints the seconds of a duration.
-fn is_canonical_duration(text: &str, stored: &str) -> bool {
-    let parse_duration = |text: &str| if text == "0" { Some(SignedDuration::ZERO) } else { text.parse().ok() };
-    text.ends_with('s') && parse_duration(text).is_some_and(|duration| parse_duration(stored) == Some(duration))
+/// The form in which Go prints a duration: `90s` is `1m30s`.
+fn canonicalize_duration(text: &str) -> Option<String> {
+    let nanos = if text == "0" { 0 } else { text.parse::<SignedDuration>().ok()?.as_nanos() };
+    let (sign, nanos) = (if nanos < 0 { "-" } else { "" }, nanos.unsigned_abs());
+    let (unit, digit_count) = match nanos {
+        1..1_000 => ("ns", 0),
+        1_000..1_000_000 => ("µs", 3),
+        1_000_000..1_000_000_000 => ("ms", 6),
+        _ => ("s", 9),
+    };
+    let (whole, fraction) = (nanos / 10_u128.pow(digit_count), nanos % 10_u128.pow(digit_count));
+    let whole = match (unit, whole) {
+        ("s", 3600..) => format!("{}h{}m{}", whole / 3600, whole / 60 % 60, whole % 60),
+        ("s", 60..) => format!("{}m{}", whole / 60, whole % 60),
+        _ => whole.to_string(),
+    };
+    let fraction = format!(".{fraction:0width$}", width = digit_count as usize);
+    Some([sign, &whole, fraction.trim_end_matches('0').trim_end_matches('.'), unit].concat())
 }
 
 /// `metav1.Time` truncates to seconds, and `metav1.MicroTime` to microseconds.
@@ -120,6 +128,8 @@ mod tests {
             (r#""1.5h""#, r#""1h30m0s""#),
             (r#""90s""#, r#""1m30s""#),
             (r#""1500ms""#, r#""1.5s""#),
+            (r#""0.5s""#, r#""500ms""#),
+            (r#""1.10""#, r#""1100m""#),
             (r#""4000m""#, r#""4""#),
             ("0.5", r#""500m""#),
             (r#""1024Mi""#, r#""1Gi""#),
@@ -137,6 +147,10 @@ mod tests {
             (r#""720h""#, r#""721h0m0s""#),
             (r#""1.10""#, r#""1.1""#),
             (r#""7""#, r#""007""#),
+            (r#""0123""#, r#""123""#),
+            (r#""1k""#, r#""1000""#),
+            (r#""1Gi""#, r#""1024Mi""#),
+            (r#""1m30s""#, r#""90s""#),
             (r#""2030-06-01T12:00:00Z""#, r#""2030-06-01T12:00:01Z""#),
             (r#"{"a":true}"#, "{}"),
             (r#"{"a":1}"#, r#"{"a":0}"#),

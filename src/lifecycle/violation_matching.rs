@@ -1,13 +1,12 @@
 //! Matches the violations of an object with those of another version of it, or of its owner's template.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Write as _;
 
-use super::excess_matching::match_reduced_excesses;
-use crate::json::{Json, PathSegment};
-use crate::kubernetes::FieldPath;
-use crate::kubernetes::list_item::build_item_identity;
+use super::item_narrowing::NarrowingComparison;
+use super::item_paths::{ItemPaths, UnnamedItems, push_key};
+use crate::json::Json;
 use crate::model::Violation;
 
 /// An object with its violations.
@@ -19,87 +18,86 @@ pub struct ValidatedObject<'o, 'a> {
 
 /// For each violation of `current`, whether `baseline` has it too. One violation matches at most one other.
 pub fn match_existing_violations(current: &ValidatedObject, baseline: &ValidatedObject) -> Vec<bool> {
+    let mut flags = vec![false; current.violations.len()];
     if baseline.violations.is_empty() {
-        return vec![false; current.violations.len()];
+        return flags;
     }
-    let mut keys = KeyBuilder::default();
-    // The stored violations with one key form a linked list of indexes.
-    let (mut last_indexes, mut previous_indexes) = (BTreeMap::<String, usize>::new(), Vec::new());
-    for (index, violation) in baseline.violations.iter().enumerate() {
-        let previous = last_indexes.insert(keys.build_violation_key(&baseline.object, violation), index);
-        previous_indexes.push(previous.unwrap_or(usize::MAX));
+    let mut stored_flags = vec![false; baseline.violations.len()];
+    for pass in [MatchingPass::Equal, MatchingPass::Reduced] {
+        if !flags.contains(&false) || !stored_flags.contains(&false) {
+            break;
+        }
+        let mut candidates = BTreeMap::<String, VecDeque<usize>>::new();
+        pass.visit_unmatched(baseline, &stored_flags, &mut |key, index, _| {
+            candidates.entry(key).or_default().push_back(index)
+        });
+        let (mut comparison, mut matches) = (NarrowingComparison::new(current, baseline), Vec::new());
+        pass.visit_unmatched(current, &flags, &mut |key, index, violation| {
+            let Some(stored_indexes) = candidates.get_mut(&key) else { return };
+            let position = match pass {
+                MatchingPass::Equal => Some(0),
+                MatchingPass::Reduced => comparison.find_wider_violation(violation, stored_indexes.iter().copied()),
+            };
+            matches.extend(position.and_then(|position| Some((index, stored_indexes.remove(position)?))));
+        });
+        for (index, stored_index) in matches {
+            flags.get_mut(index).into_iter().chain(stored_flags.get_mut(stored_index)).for_each(|flag| *flag = true);
+        }
     }
-    let mut baseline_flags = vec![false; baseline.violations.len()];
-    let mut take_match = |violation| {
-        let index = last_indexes.get_mut(&keys.build_violation_key(&current.object, violation))?;
-        *baseline_flags.get_mut(*index)? = true;
-        previous_indexes.get(*index).map(|previous| *index = *previous)
-    };
-    let mut flags: Vec<_> = current.violations.iter().map(|violation| take_match(violation).is_some()).collect();
-    match_reduced_excesses((current, &mut flags), (baseline, &baseline_flags));
     flags
 }
 
-/// Numbers the identities of list items, because one large item can contain many violations.
-#[derive(Default)]
-pub(super) struct KeyBuilder {
-    numbers_by_identity: BTreeMap<String, usize>,
-    numbers_by_address: BTreeMap<usize, usize>,
+#[derive(Clone, Copy)]
+enum MatchingPass {
+    /// The same control, items and value.
+    Equal,
+    /// A value that moved toward its bound, or an unnamed item that was only fixed or narrowed.
+    Reduced,
 }
 
-impl KeyBuilder {
-    fn build_violation_key(&mut self, object: &Json, violation: &Violation) -> String {
-        let mut key = self.build_key_without_value(object, violation);
-        key.push(if violation.value.is_some() { '=' } else { '!' });
-        key.push_str(violation.value.as_deref().unwrap_or_default());
-        key
-    }
-
-    /// The control, the fingerprint and the item path.
-    pub(super) fn build_key_without_value(&mut self, object: &Json, violation: &Violation) -> String {
-        let mut key = self.format_item_path(object, &violation.place);
-        key.push('#');
-        push_component(&mut key, violation.evidence.as_ref().map_or("", |evidence| &evidence.fingerprint));
-        _ = write!(key, "{}", violation.control_id);
-        key
-    }
-
-    /// `path` with each index replaced by the identity of its item.
-    pub(super) fn format_item_path(&mut self, object: &Json, path: &FieldPath) -> String {
-        let mut key = String::new();
-        let (mut value, mut list_key) = (object, Cow::Borrowed(""));
-        for segment in path.iter_segments() {
-            value = value.get_child(&segment);
-            match segment {
-                PathSegment::Index(_) => _ = write!(key, "[{}]", self.get_item_number(&list_key, value)),
-                PathSegment::Key(name) => {
-                    push_component(&mut key, &name);
-                    list_key = name;
-                }
+impl MatchingPass {
+    /// Calls `visit` with the key and the index of each violation whose flag is unset. Only equal keys can match.
+    fn visit_unmatched(
+        self,
+        validated: &ValidatedObject,
+        flags: &[bool],
+        visit: &mut dyn FnMut(String, usize, &Violation),
+    ) {
+        let mut unmatched: Vec<_> =
+            validated.violations.iter().enumerate().filter(|(index, _)| flags.get(*index) == Some(&false)).collect();
+        let unnamed_items = match self {
+            MatchingPass::Equal => UnnamedItems::ByContent,
+            MatchingPass::Reduced => {
+                // The value that is farthest from its bound has the fewest candidates, so it chooses first.
+                unmatched.sort_by_key(|(_, violation)| violation.get_excess().map(|excess| excess.get_rank()));
+                UnnamedItems::Anonymous
             }
+        };
+        let mut paths = ItemPaths::new(&validated.object, unnamed_items);
+        for (index, violation) in unmatched {
+            visit(self.build_key(paths.format_path(&violation.place), violation), index, violation);
         }
+    }
+
+    fn build_key(self, mut key: String, violation: &Violation) -> String {
+        key.push('#');
+        push_key(&mut key, violation.evidence.as_ref().map_or("", |evidence| &evidence.fingerprint));
+        _ = write!(key, "{}", violation.control_id);
+        _ = match (self, violation.get_excess(), &violation.value) {
+            (_, _, None) => Ok(()),
+            (_, None, Some(value)) => write!(key, "={value}"),
+            (MatchingPass::Equal, Some(excess), Some(value)) => write!(key, " {:?}={value}", excess.bound),
+            (MatchingPass::Reduced, Some(excess), _) => write!(key, " {}", excess.is_upper_bound),
+        };
         key
     }
-
-    pub(super) fn get_item_number(&mut self, list_key: &str, item: &Json) -> usize {
-        *self.numbers_by_address.entry(std::ptr::from_ref(item).addr()).or_insert_with(|| {
-            let next_number = self.numbers_by_identity.len();
-            *self.numbers_by_identity.entry(build_item_identity(list_key, item)).or_insert(next_number)
-        })
-    }
-}
-
-/// The length prefix keeps the components of a key unambiguous.
-pub(super) fn push_component(key: &mut String, component: &str) {
-    _ = write!(key, "{}:", component.len());
-    key.push_str(component);
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::json::Schema;
-    use crate::kubernetes::PathScope;
+    use crate::kubernetes::{FieldPath, PathScope};
     use crate::model::{Action, RuleId};
 
     /// Reports the field `v` of every item of `items` under `control`.

@@ -1,5 +1,8 @@
 //! The edits that rules propose.
 
+use std::borrow::Cow;
+use std::fmt;
+
 use serde::Serialize;
 
 use super::ControlId;
@@ -16,7 +19,7 @@ pub enum EditKind {
     MutableDefault,
     /// A user-configured value for an unset field, which can be immutable or conflict with another field.
     UserDefault,
-    /// A user-configured value or list item that is written whatever the author set. Only what is new takes it.
+    /// A user-configured value or list item that is written whatever the author set.
     UserOverride,
     AddFinalizer,
     DropNewFinalizers,
@@ -29,7 +32,8 @@ pub struct ProposedEdit<'a> {
     pub path: FieldPath,
     pub value: Json<'a>,
     pub is_append: bool,
-    pub is_written: bool,
+    /// Why the edit is not written.
+    pub omission_cause: Option<&'static str>,
 }
 
 impl ProposedEdit<'_> {
@@ -44,4 +48,20 @@ pub struct AppliedEdit {
     #[serde(rename = "rule")]
     pub control_id: ControlId,
     pub path: FieldPath,
+    #[serde(skip)]
+    pub(crate) is_append: bool,
+}
+
+/// A field that a `fields` entry did not write, because the object would become invalid or contradictory.
+#[derive(Clone, Debug)]
+pub struct OmittedEdit {
+    pub control_id: ControlId,
+    pub path: FieldPath,
+    pub cause: Cow<'static, str>,
+}
+
+impl fmt::Display for OmittedEdit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}: {}", self.control_id, self.path, self.cause)
+    }
 }

@@ -8,7 +8,7 @@ mod rule_id;
 mod skip_reason;
 mod violation;
 
-pub use edit::{AppliedEdit, EditKind, ProposedEdit};
+pub use edit::{AppliedEdit, EditKind, OmittedEdit, ProposedEdit};
 pub use lookup::{
     ACCESS_PROBE_NAME, CachedResult, FoundObject, LookupCache, LookupProvider, LookupQuery, LookupResult, MAX_LOOKUPS,
     ObjectQuery, Offline, UNPARSABLE_RESPONSE,

@@ -76,6 +76,12 @@ pub struct Violation {
     /// The name, or else the index, of the exemption that covers the violation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exemption: Option<Box<str>>,
+    /// `value` is `missing <glob>`, and not the content of the field.
+    #[serde(skip)]
+    pub(crate) is_missing_item: bool,
+    /// The remediation is the `message` of a `fields` entry, which replaces a generated one.
+    #[serde(skip)]
+    pub(crate) has_custom_message: bool,
     #[serde(skip)]
     pub(crate) evidence: Option<Box<Evidence>>,
 }
@@ -88,8 +94,8 @@ pub struct Evidence {
     /// The fields that caused the violation, where `place` is only their common parent.
     pub read_paths: Vec<FieldPath>,
     pub excess: Option<Excess>,
-    /// The `message` of a `fields` entry, which every new remediation ends with. Ratcheting ignores it.
-    pub message: Option<Arc<str>>,
+    /// The value is below a `min`, possibly that of an alternative.
+    pub is_below_minimum: bool,
 }
 
 /// A value beyond a bound. It may move toward the bound without becoming a new violation.
@@ -100,11 +106,39 @@ pub struct Excess {
     pub is_upper_bound: bool,
 }
 
+impl Excess {
+    /// Sorts the values beyond one bound from the farthest to the nearest.
+    pub fn get_rank(&self) -> Quantity {
+        if self.is_upper_bound { self.value.negate() } else { self.value }
+    }
+
+    /// Whether the ratio of the value to its bound is no farther from 1 than that of `stored`.
+    pub fn is_within(&self, stored: &Excess) -> bool {
+        let are_bounds_positive = self.bound.min(stored.bound) >= Quantity::default();
+        let scaled_values = if self.bound == stored.bound {
+            Some((self.value, stored.value))
+        } else {
+            self.value
+                .checked_mul(stored.bound)
+                .zip(stored.value.checked_mul(self.bound))
+                .filter(|_| are_bounds_positive)
+        };
+        self.is_upper_bound == stored.is_upper_bound
+            && scaled_values
+                .is_some_and(|(value, stored)| if self.is_upper_bound { value <= stored } else { value >= stored })
+    }
+}
+
 fn serialize_shared_string<S: Serializer>(text: &Option<Arc<str>>, serializer: S) -> Result<S::Ok, S::Error> {
     text.as_deref().serialize(serializer)
 }
 
 impl Violation {
+    /// The `value` of a field whose content must not be reported.
+    pub const HIDDEN_VALUE: &str = "(hidden)";
+    /// The `value` of a list or an object, which can contain a credential.
+    pub const COMPOSITE_VALUE: &str = "(set)";
+
     pub(crate) fn new(
         control_id: ControlId,
         action: Action,
@@ -123,23 +157,18 @@ impl Violation {
             is_unresolved: false,
             item: None,
             exemption: None,
+            is_missing_item: false,
+            has_custom_message: false,
             evidence: None,
         }
     }
 
-    /// Appends `message` to the remediation, and to any that replaces it.
-    pub(crate) fn set_message(&mut self, message: Arc<str>) {
-        self.get_evidence_mut().message = Some(message);
-        let remediation = std::mem::take(&mut self.remediation);
-        self.replace_remediation(remediation);
+    pub(crate) fn set_message(&mut self, message: &str) {
+        (self.remediation, self.has_custom_message) = (message.to_owned().into(), true);
     }
 
-    fn replace_remediation(&mut self, remediation: Cow<'static, str>) {
-        let message = self.evidence.as_ref().and_then(|evidence| evidence.message.as_deref());
-        self.remediation = match message {
-            Some(message) => [&remediation, "; ", message].concat().into(),
-            None => remediation,
-        };
+    pub(crate) fn get_excess(&self) -> Option<Excess> {
+        self.evidence.as_ref()?.excess
     }
 
     pub(crate) fn get_evidence_mut(&mut self) -> &mut Evidence {
@@ -148,12 +177,14 @@ impl Violation {
 
     /// Records that a lookup found the value to be invalid.
     pub(crate) fn mark_confirmed(&mut self, remediation: String) {
-        self.replace_remediation(remediation.into());
+        if !self.has_custom_message {
+            self.remediation = remediation.into();
+        }
         self.is_unresolved = false;
     }
 
     pub(crate) fn mark_lookup_failed(&mut self, cause: &str) {
-        self.replace_remediation(truncate_with_ellipsis(format!("could not be checked: {cause}"), 400).into());
+        self.remediation = truncate_with_ellipsis(format!("could not be checked: {cause}"), 400).into();
     }
 
     pub(crate) fn downgrade_to_warning(&mut self) {
@@ -165,13 +196,19 @@ impl Violation {
         self.remediation = format!("{} ({note})", self.remediation).into();
     }
 
-    /// Redacts `value` and `remediation`, which can contain Secret data.
-    pub(crate) fn redact_value(&mut self) {
-        if let Some(value) = &mut self.value {
-            *value = "(hidden)".to_owned();
-            let remediation =
-                if self.is_unresolved { "could not be checked" } else { "use a value that the rule permits" };
-            self.replace_remediation(remediation.into());
+    /// Hides `value`, and a remediation that repeats it. With `hides_remediation`, any generated one is hidden.
+    pub(crate) fn redact_value(&mut self, hides_remediation: bool) {
+        let Some(value) = self.value.as_mut().map(|value| std::mem::replace(value, Self::HIDDEN_VALUE.to_owned()))
+        else {
+            return;
+        };
+        self.is_missing_item = false;
+        if self.is_unresolved {
+            self.remediation = "could not be checked".into();
+        } else if !self.has_custom_message
+            && (hides_remediation || (!value.is_empty() && self.remediation.contains(&value)))
+        {
+            self.remediation = "use a value that the rule permits".into();
         }
     }
 }
@@ -187,7 +224,11 @@ impl fmt::Display for Violation {
         }
         match self.value.as_deref() {
             None => f.write_str(" is not set")?,
-            Some(literal @ ("true" | "false" | "(hidden)")) => write!(f, " is {literal}")?,
+            Some(text) if self.is_missing_item => {
+                write!(f, " lacks {}", Quoted(text.strip_prefix("missing ").unwrap_or(text)))?
+            }
+            Some(Self::COMPOSITE_VALUE) => f.write_str(" is set")?,
+            Some(literal @ ("true" | "false" | Self::HIDDEN_VALUE)) => write!(f, " is {literal}")?,
             Some(number) if number.parse::<i64>().is_ok() => write!(f, " is {number}")?,
             Some(text) => write!(f, " is {}", Quoted(text))?,
         }

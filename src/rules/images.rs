@@ -5,7 +5,7 @@ use crate::kubernetes::{ImageReference, RequestTarget};
 use crate::model::{CachedResult, ControlId, LookupCache, LookupQuery, Violation, ViolationCollector};
 use crate::settings::RuleSettings;
 use crate::settings::images::{ALLOW, DENY, Images, MUST_RESOLVE};
-use crate::text::join_with_limit;
+use crate::text::join_setting_values;
 
 impl Rule for Images {
     fn get_id(&self) -> ControlId {
@@ -16,8 +16,9 @@ impl Rule for Images {
         let controls =
             [(DENY, !self.deny.is_empty()), (ALLOW, !self.allow.is_empty()), (MUST_RESOLVE, self.must_resolve)];
         let Some((first_control, _)) = controls.into_iter().find(|(_, is_enabled)| *is_enabled) else { return };
-        let mut allowed_patterns = None;
+
         for image in input.get_pod().into_iter().flat_map(|pod| pod.iter_images()) {
+            let violation_count = violations.len();
             let mut add_violation = |control, value, remediation: String| {
                 let mut collector = ViolationCollector::new(Self::ID.with_control(control), self.action, violations);
                 collector.add_violation(image.reference_path.clone(), Some(value), remediation);
@@ -35,7 +36,7 @@ impl Rule for Images {
                 add_violation(DENY, reference.to_string(), format!("use an image that does not match {pattern}"));
             }
             if !self.allow.is_empty() && !self.allow.iter().any(|pattern| pattern.matches(&reference)) {
-                let patterns = allowed_patterns.get_or_insert_with(|| join_with_limit(self.allow.iter(), ", ", 120));
+                let patterns = join_setting_values(self.allow.iter(), violation_count);
                 let hint = if image.reference == "auto" { ISTIO_HINT } else { "" };
                 add_violation(ALLOW, reference.to_string(), format!("use an image from {patterns}{hint}"));
             }

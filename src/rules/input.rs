@@ -11,8 +11,9 @@ use crate::kubernetes::toleration::DEFAULT_SECONDS;
 use crate::kubernetes::views::{Node, Pod, ServiceAccount, Toleration, View};
 use crate::lifecycle::diff_metadata_list;
 use crate::model::NamespaceMetadata;
+use crate::settings::fields::MatchBudget;
 use crate::settings::toleration_seconds::TolerationSeconds;
-use crate::settings::{Profile, RuleOverrides, Settings, Toggle};
+use crate::settings::{Profile, Settings};
 
 /// The settings that apply in one namespace.
 #[derive(Clone)]
@@ -23,19 +24,8 @@ pub struct RuleConfiguration<'s> {
     pub namespace: Option<Rc<NamespaceMetadata>>,
 }
 
-impl<'s> RuleConfiguration<'s> {
-    /// The settings of one rule: the profile's if it gives the rule, and else the top-level ones.
-    pub(super) fn select_rule<T>(
-        &self,
-        get_top_level: impl Fn(&'s Settings) -> &'s Toggle<T>,
-        get_override: impl Fn(&'s RuleOverrides) -> &'s Option<Toggle<T>>,
-    ) -> Option<&'s T> {
-        let overridden = self.profile.and_then(|profile| get_override(&profile.settings).as_ref());
-        overridden.unwrap_or_else(|| get_top_level(self.settings)).0.as_ref()
-    }
-}
-
 pub struct RuleInput<'i> {
+    pub match_budget: MatchBudget,
     pub namespace: Option<&'i NamespaceMetadata>,
     pub kind: &'i Kind<'i>,
     pub exemptions: &'i ObjectExemptions<'i>,
@@ -56,10 +46,11 @@ impl<'i> RuleInput<'i> {
         configuration: &'i RuleConfiguration<'i>,
     ) -> Self {
         let namespace = configuration.namespace.as_deref();
-        let toleration_settings = configuration
-            .select_rule(|settings| &settings.toleration_seconds, |overrides| &overrides.toleration_seconds);
+        let overridden = configuration.profile.and_then(|profile| profile.settings.toleration_seconds.as_ref());
+        let toleration_settings = overridden.unwrap_or(&configuration.settings.toleration_seconds).0.as_ref();
         let (pod, has_only_injected_tolerations) = (OnceCell::new(), OnceCell::new());
         RuleInput {
+            match_budget: MatchBudget::default(),
             namespace,
             kind,
             exemptions,
@@ -69,6 +60,10 @@ impl<'i> RuleInput<'i> {
             pod,
             has_only_injected_tolerations,
         }
+    }
+
+    pub fn into_match_budget(self) -> MatchBudget {
+        self.match_budget
     }
 
     pub fn get_pod(&self) -> Option<&Pod<'i>> {

@@ -21,7 +21,7 @@ pub use registry::list_enabled_rules;
 use crate::json::{Json, ParseError};
 use crate::kubernetes::{Kind, RequestTarget};
 use crate::lifecycle::PatchBuilder;
-use crate::model::{ControlId, LookupCache, Violation};
+use crate::model::{Action, ControlId, LookupCache, Violation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RuleTarget {
@@ -31,6 +31,16 @@ pub enum RuleTarget {
     Object,
     /// The stored object of a DELETE.
     Deletion,
+}
+
+/// What a rule needs to validate the `scale` subresource of the kinds that it applies to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ScaleSupport {
+    /// The number of replicas does not affect the rule.
+    None,
+    Replicas,
+    /// A lookup of the workload. If that fails, the request has a violation with this action.
+    Workload(Action),
 }
 
 /// Implemented by the settings type of each rule. Each `fields` entry is one instance.
@@ -46,9 +56,8 @@ pub trait Rule {
         kind.get_pod_template_path().is_some()
     }
 
-    /// Whether the rule also validates the `scale` subresource of the kinds that it applies to.
-    fn applies_to_scale(&self) -> bool {
-        false
+    fn get_scale_support(&self) -> ScaleSupport {
+        ScaleSupport::None
     }
 
     /// Whether the rule can read a field that the API server or a controller adds to a pod, and not to its template.

@@ -48,7 +48,9 @@ impl From<serde_path_to_error::Error<serde_json::Error>> for SettingsError {
 
 /// `category` is what the name should identify, such as `rule`.
 pub(super) fn format_unknown_name(category: &str, name: &str, known_names: &[&str]) -> String {
-    match find_nearest_name(name, known_names.iter().copied()) {
+    // `name` only labels an entry. In place of a condition such as `names`, it would widen that entry.
+    let candidates = known_names.iter().copied().filter(|known| *known != "name" || name.len() <= known.len());
+    match find_nearest_name(name, candidates) {
         Some(nearest) => format!("unknown {category} `{name}`; did you mean `{nearest}`?"),
         None if known_names.is_empty() => format!("unknown {category} `{name}`, there are none"),
         None => format!("unknown {category} `{name}`, expected one of `{}`", known_names.join("`, `")),

@@ -51,6 +51,12 @@ impl TryFrom<String> for KindName {
         // kubectl accepts `Deployment.v1.apps`, but the group of a request never contains a version.
         let unversioned_group = strip_version(group);
         let kind = Kind::new(unversioned_group.unwrap_or(group), name);
+        if matches!(&*kind.to_string(), "Eviction.policy" | "Scale.autoscaling" | "TokenRequest.authentication.k8s.io")
+        {
+            return Err(format!(
+                "`{text}` is sent only to a subresource, where no rule runs on it; name the kind of its parent"
+            ));
+        }
         let correction = kind.find_built_in_correction().or_else(|| unversioned_group.map(|_| kind.clone()));
         if let Some(correction) = correction {
             return Err(format!("`{text}` is not a known kind; did you mean `{correction}`?"));

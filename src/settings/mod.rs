@@ -30,7 +30,7 @@ use serde_json::Value;
 pub use error::SettingsError;
 pub use exemption::Exemption;
 pub use exemption_index::{ExemptionGroup, ExemptionIndex};
-pub use profile::{Profile, RuleOverrides};
+pub use profile::Profile;
 pub(crate) use registry::with_rule_registry;
 pub use registry::{RuleSettings, Toggle};
 pub use source::{EncodedSettings, SettingsSource};
@@ -95,10 +95,11 @@ impl Settings {
 
     pub(crate) fn parse_without_index(json: &str) -> Result<Self, SettingsError> {
         let settings = Self::decode(json, &[])?;
-        settings.fields.0.iter().try_for_each(|rules| fields::compile_patterns(&rules.0))?;
+        let mut patterns = fields::PatternValidator::default();
+        settings.fields.0.iter().try_for_each(|rules| patterns.validate_entries(&rules.0))?;
         for (index, profile) in settings.profiles.iter().enumerate() {
             let mut overrides = profile.settings.fields.iter().flat_map(|toggle| &toggle.0);
-            let result = overrides.try_for_each(|rules| fields::compile_patterns(&rules.0));
+            let result = overrides.try_for_each(|rules| patterns.validate_entries(&rules.0));
             result.map_err(|error| error.prepend_key("settings").prepend_item("profiles", index))?;
         }
         Ok(settings)
@@ -114,6 +115,10 @@ impl Settings {
         let mut settings = decoded.map_or_else(Settings::default, |MapOnly(settings)| settings);
         for (index, entry) in settings.exemptions.iter_mut().enumerate() {
             entry.index = exemption_indexes.get(index).copied().unwrap_or(index);
+        }
+        // A template is validated with the defaults of its pods. In this mode only another policy can write them.
+        if settings.mode == Mode::Validate {
+            settings.pod_defaults.0.take_if(|defaults| defaults.is_implicit);
         }
         settings.validate_entries()?;
         Ok(settings)

@@ -27,6 +27,9 @@ pub struct PodDefaults {
     pub drop_capabilities: Vec<String>,
     /// Applies to a container whose legacy annotations block the seccomp default.
     pub action: Action,
+    /// The settings lack the key `podDefaults`.
+    #[serde(skip)]
+    pub is_implicit: bool,
 }
 
 impl RuleSettings for PodDefaults {
@@ -38,6 +41,7 @@ impl RuleSettings for PodDefaults {
         Some(PodDefaults {
             seccomp_profile: Some(SeccompProfile::RuntimeDefault),
             allow_privilege_escalation: Some(false),
+            is_implicit: true,
             ..PodDefaults::default()
         })
     }

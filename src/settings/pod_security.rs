@@ -5,10 +5,26 @@ use serde::Deserialize;
 use super::RuleSettings;
 use super::deserialize::deserialize_or_default;
 use super::names::is_dns_subdomain;
-use crate::model::{Action, RuleId};
+use crate::model::{Action, ControlId, RuleId};
 
 /// The minor version of the newest Pod Security Standards that the rule implements.
-const LATEST_MINOR_VERSION: u32 = 37;
+const LATEST_MINOR_VERSION: u32 = 38;
+
+/// The controls that `restricted` adds to `baseline`.
+pub const RESTRICTED_CONTROLS: [&str; 8] = [
+    "allowPrivilegeEscalation",
+    "capabilities_restricted",
+    "cgroupOptions",
+    "procMount_restricted",
+    "restrictedVolumes",
+    "runAsNonRoot",
+    "runAsUser",
+    "seccompProfile_restricted",
+];
+
+pub fn is_baseline_control(control_id: &ControlId) -> bool {
+    control_id.rule == PodSecurity::ID && !RESTRICTED_CONTROLS.contains(&&*control_id.control)
+}
 
 /// The Pod Security Standards.
 #[derive(Debug, Default, Deserialize)]
@@ -52,6 +68,7 @@ impl RuleSettings for PodSecurity {
         "appArmorProfile",
         "capabilities_baseline",
         "capabilities_restricted",
+        "cgroupOptions",
         "hostNamespaces",
         "hostPathVolumes",
         "hostPorts",

@@ -33,7 +33,7 @@ pub struct Profile {
 
 macro_rules! define_rule_overrides {
     ($($(#[$attribute:meta])* $field:ident: $type:ty,)*) => {
-        /// Each given rule replaces the top-level one.
+        /// Each given rule replaces the top-level one. The entries of fields are added, or replace those of the same name.
         #[derive(Debug, Default, Deserialize)]
         #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
         #[serde(default, deny_unknown_fields, rename_all = "camelCase")]

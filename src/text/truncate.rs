@@ -41,6 +41,12 @@ pub fn join_with_limit<T: Display>(items: impl Iterator<Item = T>, separator: &s
     format_lines_with_limit(items, max_bytes, |item| item.to_string()).join(separator)
 }
 
+/// Joins values of the settings for a remediation, whose reader may have no access to the settings. The list is
+/// shortened after more violations than a response can show, because each one holds a copy.
+pub fn join_setting_values<T: Display>(values: impl Iterator<Item = T>, earlier_violation_count: usize) -> String {
+    join_with_limit(values, ", ", if earlier_violation_count < 256 { 3000 } else { 120 })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

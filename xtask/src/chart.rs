@@ -17,7 +17,7 @@ const MANIFESTS: [(&str, &str, &str, &str); 3] = [
         "validate-twin",
         "enforce",
         "lifecycle-guard-twin",
-        "Validates after all mutating webhooks. Keep its settings equal to those of recommended.yaml, except for the mode.",
+        "Validates after all mutating webhooks. Keep its settings equal to those of recommended.yaml, with podDefaults written out.",
     ),
     ("trial", "warn", "lifecycle-guard-trial", "Warns where recommended.yaml would deny, and never patches."),
 ];

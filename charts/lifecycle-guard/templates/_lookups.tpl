@@ -1,11 +1,9 @@
 {{/* Sets `lookups`: the `apiVersion` and `kind` of each read, with its `namespace` and `name` if they are fixed. */}}
 {{- define "lifecycle-guard.collectLookups" -}}
 {{- $lookups := list -}}
-{{- if .hasExistingWorkloads -}}
-  {{- range include "lifecycle-guard.listWorkloadKinds" . | fromYamlArray -}}
-    {{- $parts := splitList "." . -}}
-    {{- $lookups = append $lookups (dict "apiVersion" (append (rest $parts) "v1" | join "/") "kind" (first $parts)) -}}
-  {{- end -}}
+{{- range .ownerKinds -}}
+  {{- $parts := splitList "." . -}}
+  {{- $lookups = append $lookups (dict "apiVersion" (append (rest $parts) "v1" | join "/") "kind" (first $parts)) -}}
 {{- end -}}
 {{- $readsNamespace := false -}}
 {{- range concat (.settings.profiles | default list) (.settings.exemptions | default list) -}}

@@ -3,10 +3,13 @@
 {{- $resources := list -}}
 {{- range $kind := without (include "lifecycle-guard.listWorkloadKinds" . | fromYamlArray) "DaemonSet.apps" -}}
   {{- $field := ternary "suspend" "replicas" (hasSuffix ".batch" $kind) -}}
+  {{- /* The field, or an annotation that not-scale-down ignores. */ -}}
+  {{- $annotations := "deployment kubernetes io (desired|max)-replicas|kubectl kubernetes io last-applied-configuration" -}}
+  {{- $pattern := printf `^(spec|\*)( (%s|\*))?$|^(metadata|\*)( (annotations|\*)( (%s|\*))?)?$` $field $annotations -}}
   {{- $isRead := false -}}
   {{- range $entry := $.fields -}}
-    {{- if or (has $kind (.kinds | default list)) (has "*" (.kinds | default list)) -}}
-      {{- if include "lifecycle-guard.readsScaleField" (dict "entry" $entry "field" $field) }}{{ $isRead = true }}{{ end -}}
+    {{- if include "lifecycle-guard.namesKind" (dict "entry" $entry "kind" $kind) -}}
+      {{- if include "lifecycle-guard.readsPath" (dict "entry" $entry "pattern" $pattern) }}{{ $isRead = true }}{{ end -}}
     {{- end -}}
   {{- end -}}
   {{- if and (has $kind (concat $.kinds $.finalizerKinds)) (not $isRead) -}}
@@ -39,14 +42,4 @@
                 'kubectl.kubernetes.io/last-applied-configuration']
               || object.metadata.?annotations[?k] == oldObject.metadata.?annotations[?k]))))
 {{- end }}
-{{- end -}}
-
-{{/* Prints "true" if a path of `entry` can reach `field` or an annotation that not-scale-down ignores. */}}
-{{- define "lifecycle-guard.readsScaleField" -}}
-{{- $pattern := printf `%s|-replicas|last-applied|^\*|^spec( \*)?$|^metadata( \*.*| annotations( \*)?)?$` .field -}}
-{{- range regexFindAll `"(path|forEach)":"([^"\\]|\\.)*"` (toJson .entry) -1 -}}
-  {{- /* Reduces `"path":"$.spec[*]"` to `spec *`. */ -}}
-  {{- $segments := regexReplaceAll `[^\w*-]+` (regexReplaceAll `^"\w+"` . "") " " | trim -}}
-  {{- if regexMatch $pattern $segments }}true{{ end -}}
-{{- end -}}
 {{- end -}}

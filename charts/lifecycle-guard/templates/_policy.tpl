@@ -17,7 +17,7 @@ spec:
   failurePolicy: {{ .failurePolicy }}
   backgroundAudit: {{ eq .mode "enforce" }}
   settings:
-    {{- (eq .mode "enforce" | ternary .settings (set (deepCopy .settings) "mode" .mode)) | toYaml | nindent 4 }}
+    {{- include "lifecycle-guard.formatSettings" . | nindent 4 }}
   {{- $grants := list }}
   {{- range .lookups }}{{ $grants = append $grants (pick . "apiVersion" "kind") }}{{ end }}
   {{- with uniq $grants }}
@@ -44,4 +44,20 @@ spec:
   # These requests pass even while policy-server is down.
   {{- nindent 2 . }}
   {{- end }}
+{{- end -}}
+
+{{/* Prints `settings` with `mode`, and adds their size to `usage.bytes`. */}}
+{{- define "lifecycle-guard.formatSettings" -}}
+{{- $settings := deepCopy .settings -}}
+{{- if ne .mode "enforce" }}{{ $_ := set $settings "mode" .mode }}{{ end -}}
+{{- $yaml := toYaml $settings -}}
+{{- /* toYaml reports no error. It prints nothing, or another string. */ -}}
+{{- if ne (fromYaml $yaml | toJson) (toJson $settings) -}}
+  {{- fail "settings has a string that Helm cannot write as YAML: remove the control characters U+007F to U+009F, U+FFFE and U+FFFF" -}}
+{{- end -}}
+{{- $_ := set .usage "bytes" (add .usage.bytes (toJson $settings | len)) -}}
+{{- if gt .usage.bytes 450000 -}}
+  {{- fail (printf "the settings of the policies have at least %d bytes in total, over the limit of 450000 for one PolicyServer; Kubewarden could then update none of its policies" .usage.bytes) -}}
+{{- end -}}
+{{- $yaml -}}
 {{- end -}}

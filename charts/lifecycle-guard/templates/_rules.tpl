@@ -1,4 +1,7 @@
-{{/* Sets `kinds` and `scaledKinds`, which the settings validate, and `finalizerKinds`, which they only patch. */}}
+{{/*
+Sets `kinds` and `scaledKinds`, which the settings validate, `finalizerKinds`, which they only patch, and `ownerKinds`,
+the workloads that they look up.
+*/}}
 {{- define "lifecycle-guard.collectKinds" -}}
 {{- $additionalKinds := .root.Values.additionalKinds -}}
 {{- $kinds := $additionalKinds -}}
@@ -14,7 +17,11 @@
 {{- if or .hasPodRule $hasExistingWorkloads -}}
   {{- $kinds = concat $kinds (list "Pod") (include "lifecycle-guard.listWorkloadKinds" . | fromYamlArray) -}}
 {{- end -}}
-{{- if $hasExistingWorkloads }}{{ $scaledKinds = list "ReplicaSet.apps" }}{{ end -}}
+{{- $ownerKinds := list -}}
+{{- if $hasExistingWorkloads -}}
+  {{- $scaledKinds = list "ReplicaSet.apps" -}}
+  {{- $ownerKinds = include "lifecycle-guard.listWorkloadKinds" . | fromYamlArray -}}
+{{- end -}}
 {{- range $entry := .fields -}}
   {{- range .kinds -}}
     {{- if ne . "*" -}}
@@ -22,14 +29,30 @@
     {{- else if not $additionalKinds -}}
       {{- fail (printf "the fields entry %q has kinds: [\"*\"], so additionalKinds must list the kinds to send to it" $entry.name) -}}
     {{- end -}}
-    {{- $isScalable := has . (list "ReplicationController" "Deployment.apps" "ReplicaSet.apps" "StatefulSet.apps") -}}
-    {{- if and $isScalable (regexMatch `spec\W+replicas` (toJson $entry)) }}{{ $scaledKinds = append $scaledKinds . }}{{ end -}}
+    {{- end -}}
+{{- end -}}
+{{- $sentKinds := concat $kinds $finalizerKinds -}}
+{{- range $entry := .fields -}}
+  {{- if and .kinds (include "lifecycle-guard.readsPath" (dict "entry" $entry "pattern" `^(spec|\*)( (replicas|\*))?$`)) -}}
+    {{- $readsWorkload := include "lifecycle-guard.readsPath" (dict "entry" $entry "pattern" `^(spec replicas|metadata name(space)?)$` "negate" true) -}}
+    {{- range list "ReplicationController" "Deployment.apps" "ReplicaSet.apps" "StatefulSet.apps" -}}
+      {{- if and (has . $sentKinds) (include "lifecycle-guard.namesKind" (dict "entry" $entry "kind" .)) -}}
+        {{- $scaledKinds = append $scaledKinds . -}}
+        {{- if $readsWorkload }}{{ $ownerKinds = append $ownerKinds . }}{{ end -}}
+      {{- end -}}
+    {{- end -}}
+  {{- end -}}
+  {{- /* The selector of a pod's owner decides whether `set` may change a label. */ -}}
+  {{- if and (hasKey . "set") (has "Pod" $sentKinds) (or .each (include "lifecycle-guard.namesKind" (dict "entry" $entry "kind" "Pod"))) -}}
+    {{- if include "lifecycle-guard.readsPath" (dict "entry" (pick . "path" "forEach") "pattern" `^metadata labels( |$)`) -}}
+      {{- $ownerKinds = concat $ownerKinds (without (include "lifecycle-guard.listWorkloadKinds" . | fromYamlArray) "Deployment.apps" "CronJob.batch") -}}
+    {{- end -}}
   {{- end -}}
 {{- end -}}
 {{- $_ := set . "kinds" $kinds -}}
 {{- $_ := set . "scaledKinds" $scaledKinds -}}
 {{- $_ := set . "finalizerKinds" $finalizerKinds -}}
-{{- $_ := set . "hasExistingWorkloads" $hasExistingWorkloads -}}
+{{- $_ := set . "ownerKinds" $ownerKinds -}}
 {{- end -}}
 
 {{/* Prints the webhook rules of `kinds` and `scaledKinds`. The audit scanner needs each rule to have one API group. */}}

@@ -1,5 +1,6 @@
 //! Policy resources: their rules, selectors and mistakes.
 
+use lifecycle_guard_e2e::fixtures::library::{list_rule_names, load_library_settings};
 use lifecycle_guard_e2e::fixtures::objects::*;
 use lifecycle_guard_e2e::fixtures::requests::load_recorded_request;
 use serde_json::{Value, json};
@@ -178,4 +179,48 @@ fn evaluates_trial_as_enforcement() {
     let trial = build_policy(json!({"mode": "trial"})).with("/spec/mutating", false).with("/spec/mode", "monitor");
     let report = check_objects(&trial, &[], &[build_privileged_pod(), build_pod()]);
     assert_eq!(report["summary"]["total"], json!({"denied": 1, "defaulted": 1}));
+}
+
+#[test]
+fn rejects_settings_that_kubewarden_cannot_store() {
+    let settings = json!({"helpText": "x".repeat(460_000)});
+    assert_policy_rejected(&build_policy(settings.clone()), "over the limit of 450000");
+    let output = run_check(&settings, &[], build_pod().to_string());
+    assert!(output.exit_code == 0 && output.stderr.contains("over the limit of 450000"), "{}", output.stderr);
+}
+
+#[test]
+fn warns_about_resource_that_namespaced_policy_may_not_target() {
+    let policy = build_policy(json!({})).with("/kind", "AdmissionPolicy");
+    let get_warnings = |policy: &Value| run_check(policy, &[], build_pod().to_string()).stderr;
+    assert_eq!(get_warnings(&policy), "");
+    let warnings = get_warnings(&policy.with("/spec/rules/0/resources/-", "serviceaccounts"));
+    assert!(
+        warnings.contains("serviceaccounts") && warnings.contains("namespacedPoliciesAllowedResources"),
+        "{warnings}"
+    );
+}
+
+#[test]
+fn reports_omitted_write_and_hides_variable() {
+    let settings = json!({"fields": [
+        {"name": "limit", "each": "container", "path": "resources.limits.cpu", "default": 1},
+        {"name": "literal", "each": "container", "path": "env[*].value", "forbidden": true},
+    ]});
+    let pod = build_pod()
+        .with("/spec/containers/0/resources/requests/cpu", 2)
+        .with("/spec/containers/0/env/-", json!({"name": "A", "value": "x7k2p"}));
+    let deployment = build_workload("Deployment", &pod).to_string();
+    let text = run_check(&settings, &[], &deployment).stdout;
+    assert!(text.contains("fields/limit: spec.template.spec.containers[0].resources.limits.cpu (in each Pod that it creates): a request would exceed"), "{text}");
+    for flags in [&["-v"][..], &["-o", "json"], &["-o", "sarif"], &["-o", "junit"], &["--suggest-exemptions"]] {
+        let output = run_check(&settings, flags, &deployment).stdout;
+        assert!(output.contains("fields/literal") && !output.contains("x7k2p"), "{output}");
+    }
+}
+
+#[test]
+fn prints_no_warning_for_library_rules() {
+    let output = run_check(&load_library_settings(list_rule_names()), &[], build_pod().to_string());
+    assert_eq!(output.stderr, "");
 }

@@ -10,6 +10,7 @@ mod match_conditions;
 mod public_cases;
 mod registry;
 mod rollout;
+mod second_apply;
 mod tenants;
 
 mod prelude {

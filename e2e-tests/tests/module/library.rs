@@ -51,11 +51,3 @@ fn accepts_compliant_pod_and_its_deployment_under_every_rule() {
     assert_eq!(response.object["spec"]["dnsConfig"], json!({"options": [{"name": "ndots", "value": "2"}]}));
     validate_request(&build_create_request(&response.object), &settings).assert_unchanged();
 }
-
-#[test]
-fn omits_literal_credential_from_denial() {
-    let pod = build_pod().with("/spec/containers/0/env", json!([{"name": "DB_PASSWORD", "value": "x7k2p"}]));
-    let response = validate_request(&build_create_request(&pod), &load_library_settings(["no-literal-credentials"]));
-    response.assert_denied(&["fields/no-literal-credentials spec.containers[0].env[0].valueFrom"]);
-    assert!(!format!("{} {:?}", response.message, response.annotations).contains("x7k2p"), "{}", response.message);
-}

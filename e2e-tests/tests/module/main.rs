@@ -23,6 +23,8 @@ mod recorded;
 mod reencoding;
 mod regressions;
 mod settings;
+mod subresources;
+mod suites;
 mod tenants;
 
 mod prelude {

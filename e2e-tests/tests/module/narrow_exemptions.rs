@@ -128,3 +128,34 @@ fn expires_by_host_clock() {
             .assert_message_contains(&format!("it expired (expires: {expires})"));
     }
 }
+
+#[test]
+fn covers_volume_that_only_exempt_containers_mount() {
+    let entry = json!({"name": "r", "each": "pod", "path": "spec.volumes[*].emptyDir", "forbidden": true});
+    let settings = json!({"podDefaults": {}, "fields": [entry], "exemptions": [{"images": ["a.io/proxy:*"]}]});
+    let (mount, proxy) =
+        (json!({"name": "v", "mountPath": "/v"}), build_container("proxy").with("/image", "a.io/proxy:1"));
+    let unmounted =
+        build_pod().with("/spec/containers/-", proxy).with("/spec/volumes/-", json!({"name": "v", "emptyDir": {}}));
+    let own = (&unmounted).with("/spec/containers/1/volumeMounts/-", mount.clone());
+    let create_pod = |pod: &Value| validate_request(&build_create_request(pod), &settings);
+    const VOLUME: &str = "fields/r spec.volumes[0].emptyDir";
+
+    create_pod(&own).assert_unchanged();
+    create_pod(&unmounted).assert_denied(&[VOLUME]);
+    create_pod(&(&own).with("/spec/containers/0/volumeMounts/-", mount.clone())).assert_denied(&[VOLUME]);
+    let device = json!({"name": "v", "devicePath": "/v"});
+    create_pod(&(&own).with("/spec/containers/0/volumeDevices/-", device)).assert_denied(&[VOLUME]);
+    validate_request(&build_debug_request(&own, build_container("debug").with("/volumeMounts/-", mount)), &settings)
+        .assert_denied(&[VOLUME]);
+    create_pod(&own.with("/spec/volumes/0", json!({"name": "v", "hostPath": {"path": "/"}})))
+        .assert_denied(&["podSecurity/hostPathVolumes spec.volumes[0].hostPath.path"]);
+}
+
+#[test]
+fn does_not_suggest_name_for_unknown_condition() {
+    for key in ["names", "nameSelector"] {
+        let error = POLICY.validate_settings(&json!({"exemptions": [{"users": ["a"], key: ["b"]}]})).unwrap().unwrap();
+        assert!(error.contains(key) && !error.contains("did you mean `name`"), "{error}");
+    }
+}

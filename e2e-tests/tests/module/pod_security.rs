@@ -35,6 +35,14 @@ fn list_violation_cases() -> Vec<(bool, Value, String)> {
         in_context(true, "appArmorProfile", "appArmorProfile/type", json!("Unconfined"), "appArmorProfile.type"),
         in_context(true, "capabilities_baseline", "capabilities/add/-", json!("NET_ADMIN"), "capabilities.add[0]"),
         in_spec(true, "hostNamespaces", "hostIPC", json!(true), "hostIPC"),
+        in_spec(
+            true,
+            "hostNamespaces",
+            "containers/0/hostCgroupNamespace",
+            json!(true),
+            "containers[0].hostCgroupNamespace",
+        ),
+        in_context(false, "cgroupOptions", "cgroupOptions/mountMode", json!("ReadWrite"), "cgroupOptions.mountMode"),
         in_spec(true, "hostPathVolumes", "volumes/-/hostPath/path", json!("/"), "volumes[0].hostPath.path"),
         in_spec(true, "hostPorts", "containers/0/ports/-/hostPort", json!(80), "containers[0].ports[0].hostPort"),
         in_spec(
@@ -177,6 +185,46 @@ fn keeps_messages_and_warnings_within_api_server_limits() {
     assert!(warned.warnings.concat().len() <= 4096);
 }
 
+#[test]
+fn applies_cgroup_controls_at_every_version() {
+    let pod = build_restricted_pod().with("/spec/containers/0/securityContext/cgroupOptions/mountMode", "ReadOnly");
+    let debugger = pod["spec"]["containers"][0].clone().with("/name", "debug").with("/hostCgroupNamespace", true);
+    let request = build_debug_request(&pod, debugger.with("/securityContext/cgroupOptions/mountMode", "ReadWrite"));
+    for version in ["v1.0", "v1.38", "latest"] {
+        validate_request(&request, &build_level_settings("restricted", version)).assert_denied(&[
+            "podSecurity/cgroupOptions spec.ephemeralContainers[0].securityContext.cgroupOptions.mountMode",
+            "podSecurity/hostNamespaces spec.ephemeralContainers[0].hostCgroupNamespace",
+        ]);
+    }
+}
+
+#[test]
+fn gives_template_and_pod_same_verdict_in_validate_mode() {
+    let settings = json!({"mode": "validate", "podSecurity": {"level": "restricted"}});
+    let pod = build_restricted_pod().without("/spec/securityContext/seccompProfile");
+    for (object, prefix) in [(build_workload("Deployment", &pod), "spec.template."), (pod, "")] {
+        let violation = format!(
+            "podSecurity/seccompProfile_restricted {prefix}spec.containers[0].securityContext.seccompProfile.type"
+        );
+        validate_request(&build_create_request(&object), &settings).assert_denied(&[&violation]);
+    }
+}
+
+#[test]
+fn names_invalid_namespace_label() {
+    let settings = json!({"podSecurity": {"namespaceLabelPrefix": "a.io"}});
+    let pod = build_restricted_pod().with("/spec/securityContext/runAsUser", 0);
+    for (key, value) in [("a.io/enforce", "baselin"), ("a.io/enforce-version", "1.30")] {
+        let namespace =
+            build_cluster_scoped_object("v1", "Namespace", "demo").with("/metadata/labels", json!({key: value}));
+        let (response, _) =
+            validate_with_cluster(FakeCluster::from_objects([namespace]), &build_create_request(&pod), &settings);
+        response
+            .assert_denied(&["podSecurity/runAsUser spec.securityContext.runAsUser"])
+            .assert_message_contains(&format!("{key} is \"{value}\""));
+    }
+}
+
 fn list_entries(directory: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
     let paths = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path());
     paths.map(|path| (path.file_name().unwrap().to_str().unwrap().to_owned(), path))
@@ -185,10 +233,11 @@ fn list_entries(directory: &Path) -> impl Iterator<Item = (String, PathBuf)> + u
 #[test]
 #[ignore = "needs POD_SECURITY_DATA: the directory test/testdata of kubernetes/pod-security-admission"]
 fn matches_upstream_fixture_decisions() {
-    let data = PathBuf::from(std::env::var_os("POD_SECURITY_DATA").expect("POD_SECURITY_DATA is not set"));
+    let directories = std::env::var_os("POD_SECURITY_DATA").expect("POD_SECURITY_DATA is not set");
     let mut count = 0;
     for level in ["baseline", "restricted"] {
-        for (version, directory) in list_entries(&data.join(level)) {
+        for (version, directory) in std::env::split_paths(&directories).flat_map(|data| list_entries(&data.join(level)))
+        {
             for expected in ["pass", "fail"] {
                 for (name, file) in list_entries(&directory.join(expected)) {
                     let response = validate_request(

@@ -35,13 +35,20 @@ fn generate_scheduled_or_terminating_pod() -> impl Strategy<Value = Value> {
 }
 
 #[test]
-fn patches_scheduled_or_terminating_pod_only_in_new_ephemeral_container() {
+fn patches_scheduled_or_terminating_pod_only_in_new_container_or_with_stored_value() {
     let cases = (generate_scheduled_or_terminating_pod(), generate_update(), generate_settings());
     check_property(CASE_COUNT, cases, |(old, update, settings)| {
         let settings = settings.without("/finalizers/dropLateAdditions");
         let response = validate_request(&update.build_request(&old), &settings);
         for operation in response.patch.iter() {
-            assert!(operation.path().as_str().starts_with("/spec/ephemeralContainers/1/"), "{operation}");
+            let path = operation.path().as_str();
+            // A patch can add a parent that has only some of the stored members.
+            let merged = old.pointer(path).cloned().map(|mut stored| {
+                json_patch::merge(&mut stored, response.object.pointer(path).unwrap());
+                stored
+            });
+            let is_restored = merged.is_some() && merged.as_ref() == old.pointer(path);
+            assert!(is_restored || path.starts_with("/spec/ephemeralContainers/1/"), "{operation}");
         }
         response.accepted && !validate_request(&build_create_request(&old), &settings).patch.is_empty()
     });
@@ -126,10 +133,18 @@ fn adds_no_violation_through_accepted_updates() {
         let initial_violations = list_audit_violations(&object, &settings);
         let mut was_denied = false;
         for update in updates {
-            let response = validate_request(&update.build_request(&object), &settings);
+            let request = update.build_request(&object);
+            let response = validate_request(&request, &settings);
             was_denied |= !response.accepted;
             if response.accepted {
-                object = response.object;
+                let dropped_pointers = match (request["subResource"] == "status", get_kind(&object)) {
+                    (false, _) => &[][..],
+                    (true, "Pod") => &["/spec"],
+                    (true, _) => &["/spec", "/metadata/labels"],
+                };
+                object = dropped_pointers
+                    .iter()
+                    .fold(response.object, |stored, pointer| stored.with(pointer, object.pointer(pointer).cloned()));
                 let violations = list_audit_violations(&object, &settings);
                 assert!(
                     violations.is_subset(&initial_violations),

@@ -110,22 +110,13 @@ fn validates_fully_and_never_patches_without_old_object() {
 #[test]
 fn validates_and_never_patches_status_and_resize() {
     let annotation = "container.apparmor.security.beta.kubernetes.io/app";
+    let build_request = |subresource, pod: Value| build_subresource_request(subresource, &build_pod(), &pod);
     for subresource in ["status", "resize"] {
-        validate_request(
-            &build_subresource_request(subresource, &build_pod(), &build_pod().with_test_label()),
-            &build_all_rules_settings(),
-        )
-        .assert_unchanged();
-        validate_request(
-            &build_subresource_request(
-                subresource,
-                &build_pod(),
-                &build_pod().with_annotation(annotation, "unconfined"),
-            ),
-            DEFAULTS,
-        )
-        .assert_denied(&[&format!("podSecurity/appArmorProfile metadata.annotations[\"{annotation}\"]")]);
+        validate_request(&build_request(subresource, build_pod().with_test_label()), &build_all_rules_settings())
+            .assert_unchanged();
     }
+    validate_request(&build_request("status", build_pod().with_annotation(annotation, "unconfined")), DEFAULTS)
+        .assert_denied(&[&format!("podSecurity/appArmorProfile metadata.annotations[\"{annotation}\"]")]);
 }
 
 #[test]

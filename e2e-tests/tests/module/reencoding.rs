@@ -69,6 +69,8 @@ fn denies_changed_value_in_finalizer_removal() {
     for (stored, sent) in [
         (json!("90s"), json!("1m31s")),
         (json!("1.10"), json!("1.1")),
+        (json!("0123"), json!("123")),
+        (json!("1m30s"), json!("90s")),
         (json!("1Gi"), json!("1G")),
         (json!("2030-06-01T12:00:00Z"), json!("2030-06-01T12:00:01Z")),
         (json!(1), json!(0)),
@@ -84,6 +86,8 @@ fn restores_stored_encoding_of_live_object_if_zero_value_is_new_violation() {
         (json!({"noneOf": ["0"]}), Value::Null, json!(0)),
         (json!({"oneOf": ["true"]}), Value::Null, json!(false)),
         (json!({"required": true}), json!(false), Value::Null),
+        (json!({"oneOf": ["1.10"]}), json!("1.10"), json!("1100m")),
+        (json!({"immutable": true}), json!("1024Mi"), json!("1Gi")),
     ] {
         let (settings, live) = (build_settings(operators), build_removal_request(&stored, &sent, false));
         let response = validate_request(&live, &settings);
@@ -92,6 +96,19 @@ fn restores_stored_encoding_of_live_object_if_zero_value_is_new_violation() {
 
         validate_request(&live, &(&settings).with("/mode", "validate")).assert_skipped("cleanup");
         validate_request(&build_removal_request(&stored, &sent, true), &settings).assert_skipped("cleanup");
+    }
+}
+
+#[test]
+fn restores_stored_encoding_without_mutation_or_lookup() {
+    let stored = build_backup(&Value::Null);
+    let request = build_update_request(&(&stored).with_controller_owner("Job"), &build_backup(&json!(false)));
+    let ensure = json!({"ensure": [{"kinds": ["Backup.example.com"], "name": "example.com/hold"}]});
+    let rules = build_settings(json!({"noneOf": [false]})).with("/finalizers", ensure);
+    let by_label = json!({"profiles": [{"name": "p", "namespaceLabels": {"a": "b"}, "settings": rules}]});
+    for settings in [&rules, &by_label] {
+        let response = validate_request(&request, settings);
+        assert_eq!((response.accepted, &response.object), (true, &stored), "{settings}");
     }
 }
 

@@ -38,6 +38,11 @@ pub fn list_settings_kinds(settings: &Value) -> impl Iterator<Item = (&str, &str
 pub fn validate_field_paths(settings: &Value) -> Result<Vec<String>, FieldError> {
     let mut warnings = Vec::new();
     for (location, entry) in list_field_entries(settings) {
+        if let Some((_, kind)) = list_entry_kinds(entry).find(|(group, _)| *group == "admissionregistration.k8s.io") {
+            warnings.push(format!(
+                "{location}: the API server sends no {kind} to a webhook, so only an audit runs this entry"
+            ));
+        }
         for unknown in find_unknown_paths(entry) {
             let error = unknown.error.prepend_path(&location);
             if unknown.is_unknown_in_every_kind {

@@ -1,8 +1,10 @@
 //! Plain settings, or a Kubewarden policy resource, which also determines the requests that reach the policy.
 
+mod kubewarden_limits;
 mod lint;
 mod registration;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lifecycle_guard::{Settings, extract_settings};
@@ -68,6 +70,7 @@ pub struct Policy {
 
 pub(crate) struct PolicyResource {
     pub name: String,
+    pub policy_server: String,
     pub is_mutating: bool,
     pub is_monitor_mode: bool,
     pub granted_kinds: Vec<GrantedKind>,
@@ -87,6 +90,7 @@ struct PolicySpec {
     rules: Vec<WebhookRule>,
     mutating: Option<bool>,
     mode: Option<String>,
+    policy_server: Option<String>,
     context_aware_resources: Option<Vec<GrantedKind>>,
     namespace_selector: Option<LabelSelector>,
     object_selector: Option<LabelSelector>,
@@ -128,8 +132,12 @@ impl Policy {
         let is_mutating = is_trial || spec.mutating.unwrap_or(true);
         lint::validate_registration(&policy, &registration, is_mutating)?;
         lint::validate_match_conditions(&policy.settings, &document["spec"]["matchConditions"])?;
+        policy.warnings.extend(
+            kubewarden_limits::warn_about_namespaced_policy(&registration).map(|warning| format!("{name}: {warning}")),
+        );
         policy.resource = Some(Arc::new(PolicyResource {
             name,
+            policy_server: spec.policy_server.unwrap_or_else(|| "default".to_owned()),
             is_mutating,
             is_monitor_mode: !is_trial && spec.mode.as_deref() == Some("monitor"),
             granted_kinds: spec.context_aware_resources.unwrap_or_default(),
@@ -193,7 +201,26 @@ pub fn parse_policies(text: &str, namespaces: &Namespaces) -> Result<Vec<Policy>
             message: error.to_string(),
         })
     });
-    policies.collect()
+    let mut policies: Vec<_> = policies.collect::<Result<_, _>>()?;
+    validate_total_size(&mut policies).map_err(|message| DocumentError { line: 1, message })?;
+    Ok(policies)
+}
+
+/// Plain settings can also be for a host without Kubewarden's controller, so they only get a warning.
+fn validate_total_size(policies: &mut [Policy]) -> Result<(), String> {
+    if let [policy @ Policy { resource: None, .. }] = policies {
+        // The chart installs them in two policies.
+        let excess = kubewarden_limits::find_size_excess([&*policy; 2].into_iter());
+        policy.warnings.extend(excess.map(|excess| format!("in the two policies of the chart, {excess}")));
+    }
+    let mut policies_by_server = BTreeMap::<_, Vec<_>>::new();
+    for (policy, resource) in policies.iter().filter_map(|policy| Some((policy, policy.resource.as_ref()?))) {
+        policies_by_server.entry(&resource.policy_server).or_default().push(policy);
+    }
+    policies_by_server
+        .into_values()
+        .find_map(|policies| kubewarden_limits::find_size_excess(policies.into_iter()))
+        .map_or(Ok(()), Err)
 }
 
 /// Sorts `policies` as the API server calls their webhooks: the mutating ones first, each group by name.

@@ -31,6 +31,12 @@ impl WebhookRule {
         contains_or_wildcard(&self.api_groups, group) && self.resources.iter().any(matches_entry)
     }
 
+    /// Each group and resource, without its subresource.
+    pub fn iter_parent_resources(&self) -> impl Iterator<Item = (&str, &str)> {
+        let resources = self.resources.iter().filter_map(|entry| entry.split('/').next());
+        resources.flat_map(|resource| self.api_groups.iter().map(move |group| (&**group, resource)))
+    }
+
     pub fn matches_operation(&self, operation: &str) -> bool {
         contains_or_wildcard(&self.operations, operation)
     }

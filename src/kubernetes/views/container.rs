@@ -6,6 +6,7 @@ use crate::json::Schema;
 use crate::kubernetes::{ContainerList, PathScope};
 
 define_view!(Container {
+    get_host_cgroup_namespace: "hostCgroupNamespace" => Bool,
     get_image: "image" => Text,
     get_image_pull_policy: "imagePullPolicy" => Text,
     get_lifecycle: "lifecycle" => Lifecycle,
@@ -53,6 +54,7 @@ define_view!(
         get_allow_privilege_escalation: "allowPrivilegeEscalation" => Bool,
         get_app_armor_profile: "appArmorProfile" => Profile,
         get_capabilities: "capabilities" => Capabilities,
+        get_cgroup_options: "cgroupOptions" => CgroupOptions,
         get_privileged: "privileged" => Bool,
         get_proc_mount: "procMount" => Text,
         get_run_as_group: "runAsGroup" => Integer,
@@ -72,6 +74,10 @@ define_view!(Profile {
 define_view!(Capabilities {
     get_add: "add" => List<Text>,
     get_drop: "drop" => List<Text>,
+});
+
+define_view!(CgroupOptions {
+    get_mount_mode: "mountMode" => Text,
 });
 
 define_view!(SeLinuxOptions {

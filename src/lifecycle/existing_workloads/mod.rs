@@ -3,15 +3,14 @@
 //! A replacement pod keeps the violations of its owner's stored template. That is safe only if no template is
 //! stored unvalidated, and if a superseded revision cannot run again. docs/lifecycle.md has the argument.
 
-mod owner;
+pub(super) mod owner;
 mod replacement;
 mod revision;
-mod selected_labels;
+
 mod template_diff;
 
 pub use owner::is_sent_by_owner_controller;
 pub use revision::needs_revision_check;
-pub use selected_labels::LABELS_PATH;
 
 use std::borrow::Cow;
 

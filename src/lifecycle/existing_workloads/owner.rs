@@ -15,7 +15,7 @@ use crate::text::Quoted;
 /// A claim in an object's metadata. Any user can write one.
 pub struct OwnerReference<'j> {
     pub controller: &'static WorkloadController,
-    name: Cow<'j, str>,
+    pub name: Cow<'j, str>,
     pub uid: Cow<'j, str>,
 }
 

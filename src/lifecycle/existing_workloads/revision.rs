@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::WorkloadRatchet;
-use super::owner::{OwnerReference, StoredWorkload};
+use super::owner::OwnerReference;
 use super::template_diff::is_same_pod_spec;
 use crate::json::Json;
-use crate::kubernetes::{FieldPath, Kind, PathScope, RequestTarget, WorkloadController};
+use crate::kubernetes::{FieldPath, Kind, PathScope, RequestTarget};
+use crate::lifecycle::fetch_scaled_workload;
 use crate::model::{Action, LookupCache, Violation, ViolationCollector};
 use crate::settings::RuleSettings;
 use crate::settings::existing_workloads::ExistingWorkloads;
@@ -95,19 +96,17 @@ impl WorkloadRatchet<'_> {
     /// A Scale has no template, so the ReplicaSet is read.
     fn check_scale(&self, scale: &Json, lookups: &mut LookupCache) -> Vec<Violation> {
         let selector = scale.get("status").to_shallow_parsed().get("selector").to_reported_value();
-        let controller =
-            WorkloadController::find(&REPLICA_SET).filter(|_| selector.is_none_or(|text| text.contains(HASH_LABEL)));
-        let Some(controller) = controller else { return Vec::new() };
+        if selector.is_some_and(|text| !text.contains(HASH_LABEL)) {
+            return Vec::new();
+        }
         let name = scale.get_dotted("metadata.name").as_str();
-        let cause = match StoredWorkload::fetch(controller, &self.target.namespace, name, lookups) {
-            Ok(Some(stored)) => match stored.parse() {
+        let cause = match fetch_scaled_workload(self.target, scale, lookups) {
+            Ok(stored) => match stored.parse() {
                 object if is_deployment_revision(&object) => {
                     return self.list_superseded_violations(&REPLICA_SET, &object, &object, lookups);
                 }
-                object if object.is_set() => return Vec::new(),
-                _ => crate::model::UNPARSABLE_RESPONSE.to_owned(),
+                _ => return Vec::new(),
             },
-            Ok(None) => "the ReplicaSet does not exist".to_owned(),
             Err(cause) => cause,
         };
         let mut violations = Vec::new();

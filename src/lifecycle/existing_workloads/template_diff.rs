@@ -1,13 +1,12 @@
 //! Compares two pod templates, ignoring hardening and the changes that `allowChanges` permits.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write as _;
 
 use crate::json::Json;
 use crate::kubernetes::list_item::build_item_identity;
 use crate::kubernetes::{ContainerList, FieldPath, ImageReference, PathScope};
 use crate::lifecycle::ValidatedObject;
-use crate::lifecycle::violation_matching::{KeyBuilder, push_component};
+use crate::lifecycle::item_paths::{ItemPaths, UnnamedItems, format_item, push_key};
 use crate::settings::existing_workloads::{AllowedChange, ExistingWorkloads};
 
 /// Stands for a list item in a path of keys.
@@ -31,7 +30,7 @@ pub fn list_changed_containers(
         settings,
         specs: [template.get("spec"), old_template.get("spec")],
         fixed_paths: BTreeSet::new(),
-        item_numbers: KeyBuilder::default(),
+
         keys: Vec::new(),
         item_path: String::new(),
     };
@@ -39,16 +38,14 @@ pub fn list_changed_containers(
     if !diff.is_unchanged(&template, &old_template, false) {
         return None;
     }
-    let mut scopes = Vec::new();
+    let (mut scopes, mut paths) = (Vec::new(), ItemPaths::new(&template, UnnamedItems::ByContent));
     for list in ContainerList::ALL {
         let mut old_containers = BTreeMap::new();
         let old_list = old_template.get("spec").get(list.get_key()).as_array();
         old_containers.extend(old_list.iter().map(|container| (container.get("name").as_str(), container)));
         for (index, container) in template.get("spec").get(list.get_key()).as_array().iter().enumerate() {
             diff.keys = vec!["spec", list.get_key(), ITEM];
-            diff.item_path = diff
-                .item_numbers
-                .format_item_path(&template, &FieldPath::from_pod_field("", PathScope::Container(list, index), ""));
+            diff.item_path = paths.format_path(&FieldPath::from_pod_field("", PathScope::Container(list, index), ""));
             let old_container = old_containers.get(container.get("name").as_str());
             if !old_container.is_some_and(|old_container| diff.is_unchanged(container, old_container, false)) {
                 scopes.push(PathScope::Container(list, index));
@@ -84,7 +81,7 @@ struct TemplateDiff<'d> {
     specs: [&'d Json<'d>; 2],
     /// The item paths of the violating fields that the update fixes.
     fixed_paths: BTreeSet<String>,
-    item_numbers: KeyBuilder,
+
     /// The current position, with `ITEM` for each index.
     keys: Vec<&'d str>,
     /// The current position, with the identity of each item.
@@ -94,22 +91,19 @@ struct TemplateDiff<'d> {
 impl<'d> TemplateDiff<'d> {
     /// A violation is fixed if its control no longer reports that path. A value beyond a bound may also move.
     fn find_fixed_paths(&mut self, current: &ValidatedObject, stored: &ValidatedObject) {
+        let [mut paths, mut stored_paths] =
+            [&*current.object, &*stored.object].map(|object| ItemPaths::new(object, UnnamedItems::ByContent));
         let mut remaining = BTreeSet::new();
         for violation in &current.violations {
-            remaining.insert(
-                self.item_numbers.format_item_path(&current.object, &violation.place)
-                    + &violation.control_id.to_string(),
-            );
+            remaining.insert(paths.format_path(&violation.place) + &violation.control_id.to_string());
         }
         for violation in stored.violations.iter().filter(|violation| !violation.is_unresolved) {
-            let key = self.item_numbers.format_item_path(&stored.object, &violation.place)
-                + &violation.control_id.to_string();
+            let key = stored_paths.format_path(&violation.place) + &violation.control_id.to_string();
             let evidence = violation.evidence.as_deref();
             if !remaining.contains(&key) || evidence.is_some_and(|evidence| evidence.excess.is_some()) {
                 let read_paths = evidence.map(|evidence| &*evidence.read_paths).filter(|paths| !paths.is_empty());
                 for path in read_paths.unwrap_or(std::slice::from_ref(&violation.place)) {
-                    let item_path = self.item_numbers.format_item_path(&stored.object, path);
-                    self.fixed_paths.insert(item_path);
+                    self.fixed_paths.insert(stored_paths.format_path(path));
                 }
             }
         }
@@ -147,13 +141,9 @@ impl<'d> TemplateDiff<'d> {
         let length = self.item_path.len();
         match item {
             Some(item) => {
-                _ = write!(
-                    self.item_path,
-                    "[{}]",
-                    self.item_numbers.get_item_number(self.keys.last().unwrap_or(&""), item)
-                )
+                self.item_path += &format_item(self.keys.last().unwrap_or(&""), item, UnnamedItems::ByContent)
             }
-            None => push_component(&mut self.item_path, key),
+            None => push_key(&mut self.item_path, key),
         }
         self.keys.push(key);
         let result = visit(self);

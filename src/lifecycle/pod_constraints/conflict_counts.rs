@@ -38,7 +38,7 @@ impl ConstraintSelection {
             }
             let field = (is_container, key);
             if previous_field.as_ref() != Some(&field) {
-                for (constraint, is_selected) in CONSTRAINTS.iter().zip(&mut row_flags) {
+                for ((_, constraint), is_selected) in CONSTRAINTS.iter().zip(&mut row_flags) {
                     *is_selected |= constraint.reads_key(is_container, field.1.as_deref());
                 }
                 previous_field = Some(field);
@@ -64,7 +64,8 @@ impl ConstraintSelection {
         let containers = containers.or_else(|| Some(Pod::from_object(kind, object)?.containers)).unwrap_or_default();
         let input = ConstraintInput::new(kind, &pod, object.get_dotted(template_path));
         let mut add_count = |key, count| counts.extend((count > 0).then_some((key, count)));
-        for (index, constraint) in self.row_indexes.iter().filter_map(|index| Some((*index, CONSTRAINTS.get(*index)?)))
+        for (index, (_, constraint)) in
+            self.row_indexes.iter().filter_map(|index| Some((*index, CONSTRAINTS.get(*index)?)))
         {
             match constraint.level {
                 Level::Pod(count) => add_count((index, PathScope::Pod), count(&input)),
@@ -90,10 +91,12 @@ impl ConflictCounts {
         self.0.is_empty()
     }
 
-    pub fn has_additional_conflict(&self, ConflictCounts(previous): &ConflictCounts) -> bool {
-        self.0.iter().any(|(key, count)| {
+    /// The description of a conflict whose count has risen.
+    pub fn find_additional_conflict(&self, ConflictCounts(previous): &ConflictCounts) -> Option<&'static str> {
+        let ((row_index, _), _) = self.0.iter().find(|(key, count)| {
             let index = previous.binary_search_by_key(key, |(key, _)| *key).ok();
             index.and_then(|index| previous.get(index)).is_none_or(|(_, previous_count)| count > previous_count)
-        })
+        })?;
+        CONSTRAINTS.get(*row_index).map(|(description, _)| *description)
     }
 }

@@ -23,23 +23,38 @@ use conflict_counts::ConstraintSelection;
 
 use crate::json::{Json, PathSegment, Schema, split_dotted_path};
 use crate::kubernetes::{FieldPath, Kind, PathScope, views};
-use crate::model::{EditKind, ProposedEdit};
+use crate::model::ProposedEdit;
 
 /// The objects that a write may create on its path. Any other parent is one of several alternatives, such as
 /// a volume type or a probe handler, and would be added beside the one that the pod has.
-const CREATABLE_PARENTS: [&str; 11] = [
+const CREATABLE_PARENTS: [&str; 22] = [
+    "affinity",
     "annotations",
     "appArmorProfile",
     "capabilities",
+    "cgroupOptions",
+    "dnsConfig",
     "labels",
+    "lifecycle",
     "limits",
     "metadata",
+    "nodeAffinity",
     "nodeSelector",
+    "os",
+    "podAffinity",
+    "podAntiAffinity",
     "requests",
+    "requiredDuringSchedulingIgnoredDuringExecution",
     "resources",
+    "seLinuxOptions",
     "seccompProfile",
     "securityContext",
+    "windowsOptions",
 ];
+
+pub const WRONG_TYPE: &str = "the value or a parent has the wrong type";
+/// A write to one type of volume does not apply to the others, so this cause is not reported.
+pub const OTHER_VOLUME_TYPE: &str = "the volume has another type";
 
 /// Writes the user-configured edits of one object.
 #[derive(Default)]
@@ -59,21 +74,23 @@ enum Undo<'a> {
 }
 
 impl ConstrainedWriter {
-    /// Sets `is_written` of each edit. Counting once for all of `edits` keeps many writes to one list linear.
+    /// Sets `omission_cause` of each edit. Counting once for all of `edits` keeps many writes to one list linear.
     pub fn write_edits<'a>(&mut self, kind: &Kind, object: &mut Json<'a>, edits: &mut [ProposedEdit<'a>]) {
         let selection = ConstraintSelection::from_paths(kind, edits.iter().map(|edit| &edit.path));
         if !selection.is_empty() && !self.parse_spec(kind, object) {
-            return;
+            return edits.iter_mut().for_each(|edit| edit.omission_cause = Some("the pod spec has a duplicate key"));
         }
         let counts = selection.count_conflicts(kind, object);
         let undo_log: Vec<_> = edits.iter().map(|edit| self.write_edit(kind, object, edit)).collect();
         let new_counts = selection.count_conflicts(kind, object);
         // Among several edits, one that removes a conflict could mask one that adds a conflict.
-        if new_counts.is_empty() || (edits.len() == 1 && !new_counts.has_additional_conflict(&counts)) {
-            return edits.iter_mut().zip(&undo_log).for_each(|(edit, undo)| edit.is_written = undo.is_some());
+        let conflict = new_counts.find_additional_conflict(&counts);
+        if new_counts.is_empty() || (edits.len() == 1 && conflict.is_none()) {
+            return edits.iter_mut().zip(undo_log).for_each(|(edit, undo)| edit.omission_cause = undo.err());
         }
-        for (edit, undo) in edits.iter().zip(undo_log).rev() {
+        for (edit, undo) in edits.iter_mut().zip(undo_log).rev() {
             undo.into_iter().for_each(|undo| undo_write(object, &edit.path, undo));
+            edit.omission_cause = conflict;
         }
         self.annotation_budget = AnnotationBudget::default();
         // Bisects, to omit only the edits that conflict.
@@ -94,24 +111,31 @@ impl ConstrainedWriter {
         self.is_spec_parsed
     }
 
-    /// `None` if the edit is omitted regardless of the constraints.
-    fn write_edit<'a>(&mut self, kind: &Kind, object: &mut Json<'a>, edit: &ProposedEdit<'a>) -> Option<Undo<'a>> {
+    /// The error is the cause if the edit is omitted regardless of the constraints.
+    fn write_edit<'a>(
+        &mut self,
+        kind: &Kind,
+        object: &mut Json<'a>,
+        edit: &ProposedEdit<'a>,
+    ) -> Result<Undo<'a>, &'static str> {
         let segments: Vec<_> = edit.path.iter_segments().collect();
         let existing_length = count_existing_segments(object, &segments);
         let created_parents = segments.get(existing_length..segments.len().saturating_sub(1)).unwrap_or_default();
-        let is_creatable = |segment: &PathSegment| {
-            CREATABLE_PARENTS.iter().any(|key| segment.is_key(key))
-                || (edit.kind == EditKind::UserOverride && segment.is_key("dnsConfig"))
-        };
+        let is_creatable = |segment: &PathSegment| CREATABLE_PARENTS.iter().any(|key| segment.is_key(key));
         if edit.path.scope != PathScope::Object && !created_parents.iter().all(is_creatable) {
-            return None;
+            let is_volume_source = matches!(segments.get(..existing_length), Some([.., list, PathSegment::Index(_)]) if list.is_key("volumes"));
+            return Err(if is_volume_source {
+                OTHER_VOLUME_TYPE
+            } else {
+                "its parent is unset, and would be incomplete or a second alternative"
+            });
         }
         let item_segment = edit.is_append.then_some(&PathSegment::Index(0));
         let schema = segments.iter().chain(item_segment).fold(views::get_schema(kind), Schema::get_child_schema);
         let mut value = edit.value.clone();
-        value.parse_fields(schema).and_then(|()| value.parse_fields(Schema::DEEP)).ok()?;
+        value.parse_fields(schema).and_then(|()| value.parse_fields(Schema::DEEP)).or(Err(WRONG_TYPE))?;
         if !self.annotation_budget.reserve_space(object, &segments, &value) {
-            return None;
+            return Err("the annotations would exceed 256 KiB");
         }
         let path_length = segments.len().min(existing_length + 1);
         let undo = if edit.is_append && existing_length == segments.len() {
@@ -119,7 +143,7 @@ impl ConstrainedWriter {
         } else {
             Undo::Restore { path_length, previous: object.get_path(segments.into_iter().take(path_length)).clone() }
         };
-        object.write_at_path(edit.path.iter_owned_segments(), value, edit.is_append).then_some(undo)
+        object.write_at_path(edit.path.iter_owned_segments(), value, edit.is_append).then_some(undo).ok_or(WRONG_TYPE)
     }
 }
 
@@ -151,11 +175,11 @@ fn undo_write<'a>(object: &mut Json<'a>, path: &FieldPath, undo: Undo<'a>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::RuleId;
+    use crate::model::{EditKind, RuleId};
 
     fn build_edit(path: FieldPath, value: &str, is_append: bool) -> ProposedEdit<'_> {
         let (control_id, kind) = (RuleId("fields").without_control(), EditKind::UserOverride);
-        ProposedEdit { control_id, kind, path, value: Json::Raw(value), is_append, is_written: false }
+        ProposedEdit { control_id, kind, path, value: Json::Raw(value), is_append, omission_cause: None }
     }
 
     /// Writes `value` at the pod's `spec.<key>`, and checks that an omitted write leaves the pod unchanged.
@@ -165,7 +189,7 @@ mod tests {
         let path = FieldPath::from_segments(&kind, &["spec".into(), key.into()]);
         let mut edits = [build_edit(path, value, false)];
         ConstrainedWriter::default().write_edits(&kind, &mut pod, &mut edits);
-        let is_written = edits[0].is_written;
+        let is_written = edits[0].omission_cause.is_none();
         assert_eq!(pod.to_json_string() == text, !is_written);
         is_written
     }
@@ -193,7 +217,10 @@ mod tests {
             let mut edits: Vec<_> = items.iter().map(|item| build_edit(path.clone(), item, true)).collect();
             ConstrainedWriter::default().write_edits(&kind, &mut pod, &mut edits);
 
-            assert!(edits.iter().zip(&items).all(|(edit, item)| edit.is_written == (*item == valid)), "{items:?}");
+            assert!(
+                edits.iter().zip(&items).all(|(edit, item)| edit.omission_cause.is_none() == (*item == valid)),
+                "{items:?}"
+            );
             let written = items.into_iter().filter(|item| *item == valid).collect::<Vec<_>>().join(",");
             let member = if written.is_empty() { written } else { format!(r#""tolerations":[{written}]"#) };
             assert_eq!(pod.to_json_string(), format!(r#"{{"spec":{{{member}}}}}"#));
@@ -209,7 +236,7 @@ mod tests {
             build_edit(FieldPath::from_segments(&kind, &segments), r#""Exists""#, false)
         });
         ConstrainedWriter::default().write_edits(&kind, &mut pod, &mut edits);
-        assert_eq!(edits.map(|edit| edit.is_written), [true, false]);
+        assert_eq!(edits.map(|edit| edit.omission_cause.is_none()), [true, false]);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::fingerprint::{build_root_fingerprint, compute_digest};
+use super::fingerprint::build_root_fingerprint;
 use super::operands::Operand;
 use super::roots::Root;
 use crate::json::{Json, PathMatch, PathNode, PathPattern};
@@ -11,6 +11,7 @@ use crate::kubernetes::FieldPath;
 use crate::model::Violation;
 use crate::rules::{Rule, RuleInput};
 use crate::settings::fields::{Check, FieldRule};
+use crate::text::compute_digest;
 
 /// A path with `$` can report the same fields for every container and item, so their count can be quadratic.
 const MAX_REPEATED_VIOLATIONS: usize = 10_000;
@@ -164,7 +165,7 @@ impl<'e, 'i> Evaluator<'e, 'i> {
             value,
             remediation.into(),
         ));
-        violation.get_evidence_mut().fingerprint = compute_digest(to_canonical_text(node.value));
+        violation.get_evidence_mut().fingerprint = compute_value_digest(node.value);
     }
 
     pub fn report_errors(mut self) {
@@ -185,6 +186,17 @@ impl<'e, 'i> Evaluator<'e, 'i> {
     ) -> &mut Violation {
         self.violations.push_mut(Violation::new(self.entry.get_id(), self.entry.action, path, value, remediation))
     }
+}
+
+/// The value as a violation reports it.
+pub fn describe_value(value: &Json) -> Option<String> {
+    let is_composite = matches!(value, Json::Array(_) | Json::Object(_))
+        || value.as_raw().is_some_and(|text| text.starts_with(['{', '[']));
+    if is_composite { Some(Violation::COMPOSITE_VALUE.to_owned()) } else { value.to_reported_value() }
+}
+
+pub fn compute_value_digest(value: &Json) -> String {
+    compute_digest(&to_canonical_text(value))
 }
 
 /// JSON text that does not depend on how deep `value` has been parsed.

@@ -1,26 +1,12 @@
 //! Fingerprints of what a check read, which ratcheting compares. They contain no path and no index, because a pod
 //! is also compared with its owner's template.
 
-use std::fmt::Write as _;
-
-use sha2::{Digest, Sha256};
-
 use super::evaluator::{Evaluator, to_canonical_text};
 use super::roots::Root;
 use crate::json::{Json, PathPattern, PathSegment};
 use crate::kubernetes::list_item::build_item_identity;
 use crate::settings::fields::Check;
-
-/// A string of bounded length that identifies `text`. Many violations can contain the same one.
-pub fn compute_digest(text: String) -> String {
-    if text.len() <= 64 {
-        return format!("{}:{text}", text.len());
-    }
-    Sha256::digest(text).iter().fold(String::from("#"), |mut digest, byte| {
-        _ = write!(digest, "{byte:02x}");
-        digest
-    })
-}
+use crate::text::compute_digest;
 
 /// Identifies the container and the `forEach` item, for a violation whose path is outside them.
 pub fn build_root_fingerprint(root: Root) -> String {
@@ -32,7 +18,7 @@ pub fn build_root_fingerprint(root: Root) -> String {
         PathSegment::Key(key) => key.to_string(),
         PathSegment::Index(_) => build_item_identity(list_key, root.node.value),
     };
-    compute_digest(root.get_container_name().unwrap_or_default().to_owned()) + &compute_digest(identity)
+    compute_digest(root.get_container_name().unwrap_or_default()) + &compute_digest(&identity)
 }
 
 impl Evaluator<'_, '_> {
@@ -42,7 +28,7 @@ impl Evaluator<'_, '_> {
         check.visit_paths(&mut |path, reads_only_keys| {
             digests.push_str(&self.build_path_fingerprint(path, reads_only_keys, root));
         });
-        compute_digest(digests)
+        compute_digest(&digests)
     }
 
     fn build_path_fingerprint(&mut self, path: Option<&PathPattern>, reads_only_keys: bool, root: Root) -> String {
@@ -58,7 +44,7 @@ impl Evaluator<'_, '_> {
             });
             values.push(',');
         });
-        let fingerprint = compute_digest(values);
+        let fingerprint = compute_digest(&values);
         cached_path.into_iter().for_each(|path| self.fingerprints.insert(path, fingerprint.clone()));
         fingerprint
     }

@@ -6,9 +6,7 @@ use super::evaluator::{Evaluator, Mode};
 use super::roots::Root;
 use crate::model::Violation;
 use crate::settings::fields::Check;
-use crate::text::truncate_with_ellipsis;
-
-const MAX_ALTERNATIVES_BYTES: usize = 400;
+use crate::text::{compute_digest, truncate_with_ellipsis};
 
 impl Evaluator<'_, '_> {
     /// If no alternative holds, reports the violations of the first. So an exemption for one value or container
@@ -25,6 +23,7 @@ impl Evaluator<'_, '_> {
     fn report_alternatives(&mut self, check: &Check, root: Root) {
         let first_index = self.violations.len();
         let (mut other_violations, mut read_paths) = (Vec::new(), Vec::new());
+        let (mut fingerprint, mut minimum_path) = (self.build_check_fingerprint(check, root), None);
         for alternative in &check.any_of {
             let start_index = self.violations.len();
             self.evaluate_check(alternative, root, Mode::Report);
@@ -32,18 +31,28 @@ impl Evaluator<'_, '_> {
             if start_index > first_index {
                 let violations = self.violations.split_off(start_index);
                 read_paths.extend(violations.iter().map(|violation| violation.place.clone()));
+                for (violation, evidence) in
+                    violations.iter().filter_map(|violation| Some((violation, violation.evidence.as_ref()?)))
+                {
+                    // It has the content under a forbidden key.
+                    fingerprint = compute_digest(&(fingerprint + &evidence.fingerprint));
+                    minimum_path = minimum_path.or_else(|| evidence.is_below_minimum.then(|| violation.place.clone()));
+                }
                 other_violations.extend(violations.into_iter().next());
             }
         }
-        let fingerprint = self.build_check_fingerprint(check, root);
+
         // A permitted value in the remediation of another field can be Secret data, and would escape redaction.
         let omits_details = self.input.kind.is_core("Secret");
-        for violation in self.violations.iter_mut().skip(first_index) {
+        for (index, violation) in self.violations.iter_mut().enumerate().skip(first_index) {
             let alternatives = format_alternatives(violation, &other_violations, omits_details);
+            // Each violation holds a copy.
+            let alternatives = truncate_with_ellipsis(alternatives, if index < 256 { 3000 } else { 400 });
             violation.remediation.to_mut().push_str(&alternatives);
             let own_path = violation.place.clone();
             let evidence = violation.get_evidence_mut();
             evidence.excess = None;
+            evidence.is_below_minimum |= minimum_path.as_ref() == Some(&own_path);
             evidence.fingerprint.push_str(&fingerprint);
             evidence.read_paths.push(own_path);
             // Only the first violation gets these, because a copy in each would take quadratic memory.
@@ -54,14 +63,21 @@ impl Evaluator<'_, '_> {
 
 fn format_alternatives(violation: &Violation, others: &[Violation], omits_details: bool) -> String {
     let mut text = String::new();
-    for other in others {
+    let is_repeated =
+        |a: &Violation, b: &Violation| a.place == b.place && a.remediation == b.remediation && a.value == b.value;
+    for (index, other) in others.iter().enumerate() {
+        if others.iter().take(index).chain([violation]).any(|earlier| is_repeated(earlier, other)) {
+            continue;
+        }
         _ = if omits_details {
             write!(text, "; or change {}", other.place)
+        } else if other.is_missing_item {
+            write!(text, "; or in {}, add the {}", other.place, other.value.as_deref().unwrap_or_default())
         } else if other.place == violation.place {
             write!(text, "; or {}", other.remediation)
         } else {
             write!(text, "; or for {}, {}", other.place, other.remediation)
         };
     }
-    truncate_with_ellipsis(text, MAX_ALTERNATIVES_BYTES)
+    text
 }

@@ -9,11 +9,10 @@ mod mutation;
 mod operands;
 mod operators;
 mod parsing;
+mod remediation;
 mod roots;
 
-use std::sync::Arc;
-
-use super::{Rule, RuleInput, RuleTarget};
+use super::{Rule, RuleInput, RuleTarget, ScaleSupport};
 use crate::json::{Json, ParseError};
 use crate::kubernetes::{Kind, RequestTarget};
 use crate::lifecycle::PatchBuilder;
@@ -35,8 +34,12 @@ impl Rule for FieldRule {
         self.applies_to_kind(kind)
     }
 
-    fn applies_to_scale(&self) -> bool {
-        self.reads_only_replicas()
+    fn get_scale_support(&self) -> ScaleSupport {
+        match self.reads_replicas() {
+            false => ScaleSupport::None,
+            true if self.reads_only_scale_fields() => ScaleSupport::Replicas,
+            true => ScaleSupport::Workload(self.action),
+        }
     }
 
     fn parse_untyped_fields(&self, kind: &Kind, object: &mut Json) -> Result<(), ParseError> {
@@ -65,11 +68,10 @@ impl Rule for FieldRule {
         evaluator.visit_applicable_roots(&mut |evaluator, root| {
             evaluator.evaluate_check(&self.check, root, Mode::Report);
         });
-        evaluator.report_errors();
-        let mut message = None;
-        for violation in violations.iter_mut().skip(first_index).filter(|_| !self.message.is_empty()) {
-            violation.set_message(Arc::clone(message.get_or_insert_with(|| Arc::from(&*self.message))));
+        for violation in evaluator.violations.iter_mut().skip(first_index).filter(|_| !self.message.is_empty()) {
+            violation.set_message(&self.message);
         }
+        evaluator.report_errors();
     }
 
     fn resolve_lookup(&self, violation: &mut Violation, target: &RequestTarget, lookups: &mut LookupCache) -> bool {

@@ -6,6 +6,7 @@ use super::evaluator::Evaluator;
 use crate::json::{Json, PathMatch, PathNode, PathSegment, Schema};
 use crate::kubernetes::conflicts_with_selector;
 use crate::kubernetes::list_item::build_item_identity;
+use crate::kubernetes::server_defaults::is_always_present;
 use crate::lifecycle::PatchBuilder;
 use crate::model::EditKind;
 use crate::rules::{Rule, RuleInput};
@@ -29,16 +30,20 @@ pub fn propose_writes<'a>(entry: &'a FieldRule, input: &RuleInput, patch: &mut P
         is_finished = path.is_some_and(|path| path.is_root_independent());
         root.visit_matches(input, path, &mut |node, path_match| {
             let values = match (path_match, operator) {
-                (PathMatch::Value, WriteOperator::Default) if !node.value.is_set() => vec![&value],
+                (PathMatch::Value, WriteOperator::Default) if is_unset(input, node, &value) => vec![&value],
                 (PathMatch::Value, WriteOperator::Set) if !node.value.to_deep_parsed().is_equal(&value) => vec![&value],
                 (PathMatch::Value, WriteOperator::Append) => list_missing_items(node, &value),
                 _ => return,
             };
             let field_path = evaluator.build_path(node);
             let is_repeated = is_shared && !visited_paths.insert(field_path.to_string());
-            // Under `each` the pods get the label regardless, so `validate_write_target` denies their workload.
-            if is_repeated || (entry.each.is_none() && is_selector_conflict(input, node, &value)) {
+
+            if is_repeated {
                 return;
+            }
+            // Under `each` the pods get the label, so `validate_write_target` denies their workload.
+            if entry.each.is_none() && is_selector_conflict(input, node, &value) {
+                return patch.omit_edit(&control_id, field_path, "spec.selector requires another value");
             }
             for value in values {
                 let is_append = operator == WriteOperator::Append;
@@ -46,6 +51,13 @@ pub fn propose_writes<'a>(entry: &'a FieldRule, input: &RuleInput, patch: &mut P
             }
         });
     });
+}
+
+/// The API server sends `{}` for some unset fields of a pod, which `default` must replace.
+fn is_unset(input: &RuleInput, node: &PathNode, default: &Json) -> bool {
+    let is_placeholder = matches!(&node.segment, PathSegment::Key(key) if is_always_present(key))
+        && input.kind.get_pod_template_path().is_some();
+    !node.value.is_set() || (is_placeholder && node.value.is_empty() && !default.is_empty())
 }
 
 fn is_selector_conflict(input: &RuleInput, node: &PathNode, value: &Json) -> bool {

@@ -1,19 +1,16 @@
 //! The operators on one value: `oneOf`, `noneOf`, `matches`, `notMatches`, `min` and `max`.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::evaluator::Evaluator;
-use super::fingerprint::compute_digest;
+
 use super::roots::Root;
 use crate::json::{Json, PathPattern};
 use crate::kubernetes::Quantity;
 use crate::model::Excess;
-use crate::settings::fields::{Bound, Check, RegexPattern, ValueSet};
-use crate::text::{join_with_limit, truncate_with_ellipsis};
-
-const MAX_OPERAND_BYTES: usize = 120;
+use crate::settings::fields::{Bound, Check, MatchBudget, MatchError, RegexPattern, ValueSet};
+use crate::text::compute_digest;
 
 /// What a `{path}` operand reaches.
 #[derive(Default)]
@@ -33,17 +30,9 @@ pub type Operands = [Option<Operand>; 4];
 pub enum Failure<'c> {
     OneOf(&'c ValueSet),
     NoneOf(&'c ValueSet),
-    Pattern {
-        pattern: &'c RegexPattern,
-        must_match: bool,
-    },
-    /// `validate_settings` rejects it, so the host has not called that.
-    InvalidPattern,
-    Bound {
-        bound: &'c Bound,
-        is_upper_bound: bool,
-        excess: Option<Excess>,
-    },
+    Pattern { pattern: &'c RegexPattern, must_match: bool },
+    Error(MatchError),
+    Bound { bound: &'c Bound, is_upper_bound: bool, excess: Option<Excess> },
 }
 
 impl Evaluator<'_, '_> {
@@ -83,8 +72,9 @@ impl Evaluator<'_, '_> {
             });
         }
         if is_bound || !is_list {
-            operand.fingerprint =
-                compute_digest(operand.values.iter().map(String::as_str).flat_map(|text| [text, ","]).collect());
+            operand.fingerprint = compute_digest(
+                &operand.values.iter().map(String::as_str).flat_map(|text| [text, ","]).collect::<String>(),
+            );
         }
         let operand = Rc::new(operand);
         if path.is_root_independent() {
@@ -94,16 +84,21 @@ impl Evaluator<'_, '_> {
     }
 }
 
-pub fn find_failure<'c>(check: &'c Check, operands: &Operands, text: &str) -> Option<Failure<'c>> {
+pub fn find_failure<'c>(
+    check: &'c Check,
+    operands: &Operands,
+    text: &str,
+    budget: &MatchBudget,
+) -> Option<Failure<'c>> {
     let [one_of, none_of, min, max] = operands;
     let is_member = |set: &ValueSet, operand: &Option<Operand>| {
         set.match_globs(text).unwrap_or_else(|| operand.as_ref().is_some_and(|operand| operand.values.contains(text)))
     };
     let check_pattern = |pattern: &'c Option<Box<RegexPattern>>, must_match| {
         let pattern = pattern.as_deref()?;
-        match pattern.match_text(text) {
-            Some(is_match) => (is_match != must_match).then_some(Failure::Pattern { pattern, must_match }),
-            None => Some(Failure::InvalidPattern),
+        match pattern.match_text(text, budget) {
+            Ok(is_match) => (is_match != must_match).then_some(Failure::Pattern { pattern, must_match }),
+            Err(error) => Some(Failure::Error(error)),
         }
     };
     (check.one_of.as_ref().filter(|set| !is_member(set, one_of)).map(Failure::OneOf))
@@ -135,48 +130,17 @@ fn check_bound<'c>(
 }
 
 impl Failure<'_> {
-    /// Quotes only the settings, because the value of an operand can be Secret data.
-    pub fn format_remediation(&self) -> Cow<'static, str> {
-        Cow::Owned(match self {
-            Failure::OneOf(ValueSet::Globs(globs)) => {
-                format!("use one of {}", join_with_limit(globs.iter().map(|glob| &glob.0), ", ", MAX_OPERAND_BYTES))
-            }
-            Failure::OneOf(ValueSet::Path { path }) => format!("use a value of {path}"),
-            Failure::NoneOf(ValueSet::Globs(_)) => return "this value is not permitted".into(),
-            Failure::NoneOf(ValueSet::Path { path }) => format!("do not use a value of {path}"),
-            Failure::InvalidPattern => return "correct the regular expression in the settings".into(),
-            Failure::Pattern { pattern, must_match } => {
-                let source = truncate_with_ellipsis(pattern.source.clone(), MAX_OPERAND_BYTES);
-                format!("use a value that {} {source}", if *must_match { "matches" } else { "does not match" })
-            }
-            Failure::Bound { bound: Bound { text, path, .. }, is_upper_bound, excess } => {
-                let subject = if excess.is_some() { "" } else { "a number or a quantity of " };
-                let relation = if *is_upper_bound { "at most" } else { "at least" };
-                match path {
-                    None => format!("use {subject}{relation} {text}"),
-                    Some(path) if text == "1" => format!("use {subject}{relation} the value of {path}"),
-                    Some(path) => format!("use {subject}{relation} {text} times the value of {path}"),
-                }
-            }
-        })
-    }
-
     pub fn get_excess(&self) -> Option<Excess> {
         if let Failure::Bound { excess, .. } = self { *excess } else { None }
     }
 
-    /// Identifies the `{path}` operand of the failed operator.
+    /// Identifies the `{path}` operand of the failed operator. An excess has its bound instead.
     pub fn get_fingerprint<'o>(&self, [one_of, _, min, max]: &'o Operands) -> &'o str {
         let operand = match self {
             Failure::OneOf(_) => one_of,
-            Failure::Bound { is_upper_bound, .. } => {
-                if *is_upper_bound {
-                    max
-                } else {
-                    min
-                }
-            }
-            Failure::NoneOf(_) | Failure::Pattern { .. } | Failure::InvalidPattern => &None,
+            Failure::Bound { excess: None, is_upper_bound: true, .. } => max,
+            Failure::Bound { excess: None, is_upper_bound: false, .. } => min,
+            Failure::Bound { .. } | Failure::NoneOf(_) | Failure::Pattern { .. } | Failure::Error(_) => &None,
         };
         operand.as_ref().map_or("", |operand| &operand.fingerprint)
     }

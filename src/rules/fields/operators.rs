@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::evaluator::{Evaluator, Mode};
+use super::evaluator::{Evaluator, Mode, compute_value_digest, describe_value};
 use super::operands::{Failure, Operands, find_failure};
+use super::remediation::RemediationWriter;
 use super::roots::{Root, is_in_system_toleration};
 use crate::json::{Json, PathMatch, PathNode, PathSegment};
-use crate::kubernetes::FieldPath;
+use crate::kubernetes::{FieldPath, format_generated_name};
 use crate::model::Violation;
 use crate::rules::RuleInput;
 use crate::settings::fields::Check;
@@ -17,8 +18,8 @@ struct CheckRun<'c> {
     root: Root<'c>,
     mode: Mode,
     operands: Operands,
-    /// The fields are lists of a map's keys.
-    is_key_list: bool,
+    /// Set if the field is the list of this map's keys.
+    key_source: Option<&'c Json<'c>>,
     holds: bool,
     field_count: usize,
     /// For each glob of `contains`, whether a value has matched it.
@@ -31,7 +32,7 @@ impl Evaluator<'_, '_> {
         if mode != Mode::Condition && root.is_forbidden_on_container(self.entry, path) {
             return true;
         }
-        let mut run = self.start_run(check, root, mode, false);
+        let mut run = self.start_run(check, root, mode, None);
         root.visit_matches(input, path, &mut |node, path_match| {
             if self.accept_match(path, node, path_match) {
                 self.check_field(&mut run, node);
@@ -44,20 +45,29 @@ impl Evaluator<'_, '_> {
         run.holds && (mode != Mode::Condition || run.field_count > 0 || is_only_forbidden)
     }
 
-    fn start_run<'c>(&mut self, check: &'c Check, root: Root<'c>, mode: Mode, is_key_list: bool) -> CheckRun<'c> {
+    fn start_run<'c>(
+        &mut self,
+        check: &'c Check,
+        root: Root<'c>,
+        mode: Mode,
+        key_source: Option<&'c Json<'c>>,
+    ) -> CheckRun<'c> {
         let (operands, found_flags) = (self.resolve_operands(check, root), vec![false; check.contains.len()]);
-        CheckRun { check, root, mode, operands, is_key_list, holds: true, field_count: 0, found_flags }
+        CheckRun { check, root, mode, operands, key_source, holds: true, field_count: 0, found_flags }
     }
 
     fn check_field(&mut self, run: &mut CheckRun, node: &PathNode) {
         let (check, generated_name) = (run.check, build_generated_name(self.input, node));
         let node = &PathNode { value: generated_name.as_ref().unwrap_or(node.value), ..node.clone() };
+        let writer = self.build_writer(run);
         run.field_count += 1;
         if check.immutable && self.is_changed(node, run.root) {
-            self.add_failure(run, node, &|| "it is immutable; restore the stored value".into());
+            self.add_failure(run, node, &|| "it is immutable; undo the change".into());
         }
         if check.required && node.value.is_empty() {
-            self.add_failure(run, &PathNode { value: &Json::Null, ..node.clone() }, &|| "set it".into());
+            self.add_failure(run, &PathNode { value: &Json::Null, ..node.clone() }, &|| {
+                writer.format_required(check).into()
+            });
             return;
         }
         if check.forbidden && has_authored_value(self.input, node) {
@@ -76,7 +86,7 @@ impl Evaluator<'_, '_> {
         let Json::Array(items) = node.value else { return self.check_value(run, node) };
         let mut item_count = 0;
         for (index, item) in items.iter().enumerate() {
-            let segment = if run.is_key_list { item.as_str().into() } else { PathSegment::Index(index) };
+            let segment = if run.key_source.is_some() { item.as_str().into() } else { PathSegment::Index(index) };
             let child = node.build_child(segment, item);
             if !is_in_system_toleration(self.input, &child) {
                 self.check_value(run, &child);
@@ -97,23 +107,30 @@ impl Evaluator<'_, '_> {
         for (glob, is_found) in check.contains.iter().zip(&mut run.found_flags) {
             *is_found = *is_found || glob.0.matches(&text);
         }
-        let failure = find_failure(check, &run.operands, &text);
-        if let Some(Failure::InvalidPattern) = failure {
+        let (failure, writer) =
+            (find_failure(check, &run.operands, &text, &self.input.match_budget), self.build_writer(run));
+        if let Some(failure @ Failure::Error(_)) = &failure {
             run.holds = false;
-            return self.add_error(node, &text, Failure::InvalidPattern.format_remediation().into_owned());
+            return self.add_error(
+                node,
+                &describe_value(node.value).unwrap_or_default(),
+                writer.format_failure(failure),
+            );
         }
         let excess = failure.as_ref().and_then(|failure| failure.get_excess());
         if let Some(failure) = &failure
-            && let Some(violation) = self.add_failure(run, node, &|| failure.format_remediation())
+            && let Some(violation) = self.add_failure(run, node, &|| writer.format_failure(failure).into())
             && let fingerprint = failure.get_fingerprint(&run.operands)
             && (excess.is_some() || !fingerprint.is_empty())
         {
             let evidence = violation.get_evidence_mut();
-            (evidence.excess, evidence.fingerprint) = (excess, fingerprint.to_owned());
+            (evidence.excess, evidence.is_below_minimum) =
+                (excess, excess.is_some_and(|excess| !excess.is_upper_bound));
+            evidence.fingerprint.push_str(fingerprint);
         }
         // A value that moves toward a bound is ratcheted, but it is still a new value to look up.
         if check.exists_in.is_some() && run.mode == Mode::Report && (failure.is_none() || excess.is_some()) {
-            self.add_violation(self.build_path(node), Some(text.into_owned()), "".into()).is_unresolved = true;
+            self.add_violation(self.build_path(node), describe_value(node.value), "".into()).is_unresolved = true;
         }
     }
 
@@ -122,7 +139,7 @@ impl Evaluator<'_, '_> {
             Json::Null if run.mode == Mode::Condition => run.holds = false,
             Json::Null | Json::Object(_) => {
                 let keys = list_keys(node.value);
-                let mut keys_run = self.start_run(keys_check, run.root, run.mode, true);
+                let mut keys_run = self.start_run(keys_check, run.root, run.mode, Some(node.value));
                 self.check_field(&mut keys_run, &PathNode { value: &keys, ..node.clone() });
                 self.check_contains(&mut keys_run, &|evaluator| Some(evaluator.build_path(node)));
                 run.holds &= keys_run.holds;
@@ -140,10 +157,20 @@ impl Evaluator<'_, '_> {
             if run.mode == Mode::Report
                 && let Some(path) = build_path(self)
             {
-                let remediation = if run.is_key_list { "add a matching key" } else { "add a matching value" };
-                self.add_violation(path, Some(format!("missing {}", glob.0)), remediation.into());
+                let remediation = match (run.key_source.is_some(), glob.0.has_wildcard()) {
+                    (true, true) => "add a key that matches it",
+                    (true, false) => "add this key",
+                    (false, true) => "add a value that matches it",
+                    (false, false) => "add it",
+                };
+                self.add_violation(path, Some(format!("missing {}", glob.0)), remediation.into()).is_missing_item =
+                    true;
             }
         }
+    }
+
+    fn build_writer(&self, run: &CheckRun) -> RemediationWriter {
+        RemediationWriter { is_key_list: run.key_source.is_some(), earlier_violation_count: self.violations.len() }
     }
 
     /// Returns the violation, if the mode reports one.
@@ -155,13 +182,21 @@ impl Evaluator<'_, '_> {
         format_remediation: &dyn Fn() -> Cow<'static, str>,
     ) -> Option<&mut Violation> {
         run.holds = false;
-        (run.mode == Mode::Report).then(|| {
-            self.add_violation(
-                self.build_path(node),
-                node.value.to_deep_parsed().to_reported_value(),
-                format_remediation(),
-            )
-        })
+        if run.mode != Mode::Report {
+            return None;
+        }
+        let value = describe_value(node.value);
+        // The content that the violation does not report: that of a list or an object, or that under a key.
+        let content = match (run.key_source, node.value) {
+            (Some(map), Json::String(key)) => Some(map.get(key)),
+            (Some(map), Json::Array(_)) => Some(map),
+            (_, content) => (value.as_deref() == Some(Violation::COMPOSITE_VALUE)).then_some(content),
+        };
+        let violation = self.add_violation(self.build_path(node), value, format_remediation());
+        if let Some(content) = content {
+            violation.get_evidence_mut().fingerprint = compute_value_digest(content);
+        }
+        Some(violation)
     }
 }
 
@@ -188,5 +223,5 @@ fn build_generated_name(input: &RuleInput, node: &PathNode) -> Option<Json<'stat
     let is_metadata =
         metadata.segment.is_key("metadata") && [0, template_depth].contains(&(metadata.iter_ancestors().count() - 1));
     let prefix = metadata.value.get("generateName").to_reported_value().filter(|_| is_metadata)?;
-    Some(Json::String((prefix + "xxxxx").into()))
+    Some(Json::String(format_generated_name(&prefix).into()))
 }

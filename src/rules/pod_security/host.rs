@@ -8,6 +8,16 @@ pub fn check_host_namespaces(pod: &Pod, _: Version, collector: &mut ViolationCol
             collector.add_violation(pod.pod_level.build_path(key), value.to_reported_value(), "remove it");
         }
     }
+    for container in &pod.containers {
+        let value = container.fields.get_host_cgroup_namespace();
+        if value.is_true() {
+            collector.add_violation(
+                container.part.build_path("hostCgroupNamespace"),
+                value.to_reported_value(),
+                "remove it",
+            );
+        }
+    }
 }
 
 pub fn check_host_ports(pod: &Pod, _: Version, collector: &mut ViolationCollector) {

@@ -2,28 +2,40 @@
 
 use crate::model::NamespaceMetadata;
 use crate::settings::pod_security::{Level, PodSecurity, Version};
+use crate::text::Quoted;
 
-#[derive(Clone, Copy)]
 pub struct Standard {
     pub level: Level,
     pub version: Version,
+    /// Names the label whose invalid value selected this standard.
+    pub invalid_label_note: Option<String>,
 }
 
 /// Returns the enforced and the warned standard.
 pub fn select_standards(settings: &PodSecurity, namespace: Option<&NamespaceMetadata>) -> [Standard; 2] {
-    let get_label = |name: &str, suffix: &str| {
-        namespace?.labels.get(&[&settings.namespace_label_prefix.as_ref()?.0, "/", name, suffix].concat())
+    let find_label = |name: &str, suffix: &str| {
+        let key = [&settings.namespace_label_prefix.as_ref()?.0, "/", name, suffix].concat();
+        Some((namespace?.labels.get(&key)?, key))
+    };
+    let build_fallback = |version, key: &str, value| {
+        let note = format!("the Namespace label {key} is {}, which is invalid and selects restricted", Quoted(value));
+        Standard { level: Level::Restricted, version, invalid_label_note: Some(note) }
     };
     [("enforce", settings.level), ("warn", settings.warn_level.unwrap_or(Level::Privileged))].map(|(name, level)| {
-        let level = match get_label(name, "") {
-            None => level,
-            Some("privileged") => Level::Privileged,
-            Some("baseline") => Level::Baseline,
-            Some(_) => Level::Restricted,
+        let version = match find_label(name, "-version") {
+            None => settings.version,
+            Some((value, key)) => match Version::parse(value) {
+                Some(version) => version,
+                None => return build_fallback(Version::default(), &key, value),
+            },
         };
-        match get_label(name, "-version").map_or(Some(settings.version), Version::parse) {
-            Some(version) => Standard { level, version },
-            None => Standard { level: Level::Restricted, version: Version::default() },
-        }
+        let level = match find_label(name, "") {
+            None => level,
+            Some(("privileged", _)) => Level::Privileged,
+            Some(("baseline", _)) => Level::Baseline,
+            Some(("restricted", _)) => Level::Restricted,
+            Some((value, key)) => return build_fallback(version, &key, value),
+        };
+        Standard { level, version, invalid_label_note: None }
     })
 }

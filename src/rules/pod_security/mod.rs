@@ -26,11 +26,12 @@ use crate::settings::pod_security::{PodSecurity, Version};
 type Check = fn(&Pod, Version, &mut ViolationCollector);
 
 /// The control id, its level, the first minor version that has it, and its check.
-const CONTROLS: [(&str, Level, u32, Check); 19] = [
+const CONTROLS: [(&str, Level, u32, Check); 20] = [
     ("allowPrivilegeEscalation", Restricted, 8, privileges::check_privilege_escalation),
     ("appArmorProfile", Baseline, 0, profiles::check_app_armor),
     ("capabilities_baseline", Baseline, 0, capabilities::check_baseline),
     ("capabilities_restricted", Restricted, 22, capabilities::check_restricted),
+    ("cgroupOptions", Restricted, 0, privileges::check_cgroup_options),
     ("hostNamespaces", Baseline, 0, host::check_host_namespaces),
     ("hostPathVolumes", Baseline, 0, volumes::check_host_path),
     ("hostPorts", Baseline, 0, host::check_host_ports),
@@ -61,28 +62,28 @@ impl Rule for PodSecurity {
         let Some(pod) = input.get_pod() else { return };
         let [enforced, warned] = levels::select_standards(self, input.namespace);
         let first_index = violations.len();
-        run_checks(pod, enforced, Privileged, self.action, violations);
+        run_checks(pod, &enforced, Privileged, self.action, violations);
         if warned.version == enforced.version {
-            return run_checks(pod, warned, enforced.level, Action::Warn, violations);
+            return run_checks(pod, &warned, enforced.level, Action::Warn, violations);
         }
         // Another version repeats most of the enforced checks.
         let mut reported_paths = BTreeSet::new();
         reported_paths.extend(violations.iter().skip(first_index).map(|violation| violation.place.to_string()));
         let mut warnings = Vec::new();
-        run_checks(pod, warned, Privileged, Action::Warn, &mut warnings);
+        run_checks(pod, &warned, Privileged, Action::Warn, &mut warnings);
         violations.extend(warnings.into_iter().filter(|warning| !reported_paths.contains(&warning.place.to_string())));
     }
 }
 
 /// Runs the controls of `standard` that are not part of `skipped_level`.
-fn run_checks(pod: &Pod, standard: Standard, skipped_level: Level, action: Action, violations: &mut Vec<Violation>) {
+fn run_checks(pod: &Pod, standard: &Standard, skipped_level: Level, action: Action, violations: &mut Vec<Violation>) {
     for (control, level, first_version, check) in CONTROLS {
         if skipped_level < level && level <= standard.level && first_version <= standard.version.minor {
-            check(
-                pod,
-                standard.version,
-                &mut ViolationCollector::new(PodSecurity::ID.with_control(control), action, violations),
-            );
+            let (control_id, first_index) = (PodSecurity::ID.with_control(control), violations.len());
+            check(pod, standard.version, &mut ViolationCollector::new(control_id, action, violations));
+            if let Some(note) = &standard.invalid_label_note {
+                violations.iter_mut().skip(first_index).for_each(|violation| violation.append_note(note));
+            }
         }
     }
 }
@@ -105,5 +106,7 @@ mod tests {
     #[test]
     fn declares_every_control_in_settings() {
         assert_eq!(CONTROLS.map(|(control, ..)| control), PodSecurity::CONTROLS);
+        let restricted = CONTROLS.iter().filter(|(_, level, ..)| *level == Restricted);
+        assert!(restricted.map(|(control, ..)| control).eq(&crate::settings::pod_security::RESTRICTED_CONTROLS));
     }
 }

@@ -1,4 +1,4 @@
-//! `privileged`, `allowPrivilegeEscalation`, `procMount` and the Windows `hostProcess`.
+//! `privileged`, `allowPrivilegeEscalation`, `procMount`, `cgroupOptions` and the Windows `hostProcess`.
 
 use super::{Pod, Version, ViolationCollector, is_relaxed_for_user_namespace, is_relaxed_for_windows};
 
@@ -41,6 +41,16 @@ fn check_proc_mount(pod: &Pod, collector: &mut ViolationCollector) {
         if proc_mount.is_set() && proc_mount.as_str() != "Default" {
             let path = container.part.build_path("securityContext.procMount");
             collector.add_violation(path, proc_mount.to_reported_value(), "remove it, or use Default");
+        }
+    }
+}
+
+pub fn check_cgroup_options(pod: &Pod, _: Version, collector: &mut ViolationCollector) {
+    for container in &pod.containers {
+        let mount_mode = container.part.context.get_cgroup_options().get_mount_mode();
+        if mount_mode.is_set() && mount_mode.as_str() != "ReadOnly" {
+            let path = container.part.build_path("securityContext.cgroupOptions.mountMode");
+            collector.add_violation(path, mount_mode.to_reported_value(), "remove it, or use ReadOnly");
         }
     }
 }

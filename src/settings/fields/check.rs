@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::operands::{Bound, RegexPattern, ValueGlob, ValueSet};
+use super::{Bound, RegexPattern, ValueGlob, ValueSet};
 use crate::json::PathPattern;
 
 /// A path with operators that must all hold, or anyOf, or allOf.

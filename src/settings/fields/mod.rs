@@ -4,6 +4,7 @@ mod check;
 mod decode;
 mod operands;
 mod paths;
+mod regex_pattern;
 mod validation;
 mod write_validation;
 
@@ -11,9 +12,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 pub use check::{Check, ExistsIn};
-pub use operands::{Bound, RegexPattern, ValueGlob, ValueSet};
+pub use operands::{Bound, ValueGlob, ValueSet};
 pub use paths::FieldRulePaths;
-pub(super) use validation::{compile_patterns, validate_entries};
+pub use regex_pattern::{MatchBudget, MatchError, RegexPattern};
+pub(super) use validation::{PatternValidator, validate_entries};
 
 use super::RuleSettings;
 use super::kinds::KindPattern;
@@ -64,13 +66,13 @@ pub struct FieldRule {
     /// Written where the field is unset.
     #[cfg_attr(feature = "schema", schemars(with = "serde_json::Value"))]
     pub default: Option<Box<RawValue>>,
-    /// Written over the field, on CREATE only.
+    /// Written over the field of a new object.
     #[cfg_attr(feature = "schema", schemars(with = "serde_json::Value"))]
     pub set: Option<Box<RawValue>>,
-    /// Items that are added to the list unless it has them, on CREATE only.
+    /// Items that are added to the list of a new object, unless it has them.
     #[cfg_attr(feature = "schema", schemars(with = "Vec<serde_json::Value>", length(min = 1)))]
     pub append: Option<Box<RawValue>>,
-    /// Appended to each violation.
+    /// Replaces the generated remedy of each violation.
     pub message: String,
     pub action: Action,
 }

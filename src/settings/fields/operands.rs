@@ -1,9 +1,7 @@
-//! The operands of the operators: globs, regular expressions, bounds and paths.
+//! The operands of the operators: globs, bounds and paths.
 
 use std::fmt;
-use std::sync::OnceLock;
 
-use regex_lite::{Regex, RegexBuilder};
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -15,12 +13,6 @@ use crate::kubernetes::Quantity;
 use crate::settings::deserialize::deserialize_non_empty;
 use crate::settings::error::format_unknown_name;
 use crate::text::Glob;
-
-const MAX_PATTERN_BYTES: usize = 1024;
-/// Bounds the time that matching takes per character.
-const MAX_COMPILED_BYTES: usize = 256 << 10;
-/// Compilation recurses once per level.
-const MAX_PATTERN_DEPTH: u32 = 32;
 
 /// A glob on a field's value. A number or a boolean matches its JSON text.
 #[derive(Debug)]
@@ -133,41 +125,4 @@ pub(super) fn build_bound_schema(_: &mut schemars::SchemaGenerator) -> schemars:
             "additionalProperties": false,
         },
     ]})
-}
-
-/// A regular expression on a whole value. Settings are decoded on every request, so it is compiled on first use.
-#[derive(Debug)]
-pub struct RegexPattern {
-    pub source: String,
-    compiled: OnceLock<Option<Regex>>,
-}
-
-impl RegexPattern {
-    /// `None` if the pattern is invalid.
-    pub fn match_text(&self, text: &str) -> Option<bool> {
-        self.compiled.get_or_init(|| self.compile_anchored().ok()).as_ref().map(|regex| regex.is_match(text))
-    }
-
-    /// Also compiles the bare pattern, because the anchors would balance the parentheses of `a)|(b`.
-    pub(super) fn validate_syntax(&self) -> Result<(), regex_lite::Error> {
-        compile_regex(&self.source).and_then(|_| self.compile_anchored()).map(drop)
-    }
-
-    fn compile_anchored(&self) -> Result<Regex, regex_lite::Error> {
-        compile_regex(&[r"\A(?:", &self.source, r")\z"].concat())
-    }
-}
-
-fn compile_regex(source: &str) -> Result<Regex, regex_lite::Error> {
-    RegexBuilder::new(source).size_limit(MAX_COMPILED_BYTES).nest_limit(MAX_PATTERN_DEPTH).build()
-}
-
-impl<'de> Deserialize<'de> for RegexPattern {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let source = String::deserialize(deserializer)?;
-        if source.len() > MAX_PATTERN_BYTES {
-            return Err(Error::custom(format_args!("is longer than the limit of {MAX_PATTERN_BYTES} bytes")));
-        }
-        Ok(RegexPattern { source, compiled: OnceLock::new() })
-    }
 }

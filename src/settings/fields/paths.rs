@@ -48,9 +48,20 @@ impl<'e> ResolvedPath<'e> {
             && self.get_segment(1).is_none_or(|second| keys.iter().any(|key| second.matches_key(key)))
     }
 
-    pub fn is_spec_field(&self, key: &str) -> bool {
-        let keys = self.iter_segments().map(|segment| if let PatternSegment::Key(key) = segment { &**key } else { "" });
-        !self.starts_at_container && keys.eq(["spec", key])
+    /// Whether the path can end at the field `keys` of the object or the pod, or at one of its parents.
+    pub fn contains_field(&self, keys: &[&str]) -> bool {
+        let mut keys = keys.iter();
+        !self.starts_at_container
+            && self.iter_segments().all(|segment| keys.next().is_some_and(|key| segment.matches_key(key)))
+    }
+
+    /// The keys joined by dots, without `[*]` and selectors. A container is `spec.containers`.
+    pub fn format_keys(&self) -> String {
+        let keys = self.iter_segments().filter_map(|segment| match segment {
+            PatternSegment::Key(key) | PatternSegment::KeyTemplate(key) => Some(&**key),
+            PatternSegment::Wildcard | PatternSegment::Selector(_) => None,
+        });
+        self.starts_at_container.then_some("spec.containers").into_iter().chain(keys).collect::<Vec<_>>().join(".")
     }
 }
 
@@ -72,10 +83,24 @@ impl FieldRule {
         }
     }
 
-    pub fn reads_only_replicas(&self) -> bool {
-        let mut is_replicas = self.each.is_none() && self.for_each.is_none();
-        self.visit_paths(&mut |path| is_replicas &= self.resolve_path(path).is_spec_field("replicas"));
-        is_replicas
+    /// Whether `predicate` holds for the `forEach` item, or for the path of a condition, a check or an operand.
+    fn reads_any_path(&self, predicate: &dyn Fn(&ResolvedPath) -> bool) -> bool {
+        let mut is_read = self.for_each.is_some() && predicate(&self.resolve_path(None));
+        self.visit_paths(&mut |path| is_read |= predicate(&self.resolve_path(path)));
+        is_read
+    }
+
+    /// Whether a change of `spec.replicas` can change the result of the entry.
+    pub fn reads_replicas(&self) -> bool {
+        self.each.is_none() && self.reads_any_path(&|path| path.contains_field(&["spec", "replicas"]))
+    }
+
+    /// Whether a Scale has every field that the entry reads.
+    pub fn reads_only_scale_fields(&self) -> bool {
+        !self.reads_any_path(&|path| {
+            !path.iter_segments().all(PatternSegment::is_key)
+                || !matches!(&*path.format_keys(), "spec.replicas" | "metadata.name" | "metadata.namespace")
+        })
     }
 
     fn list_absolute_paths(&self) -> FieldRulePaths<'_> {

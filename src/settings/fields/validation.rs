@@ -6,10 +6,13 @@ use super::{Check, Each, ExistsIn, FieldRule};
 use crate::json::{PathPattern, PatternSegment};
 use crate::kubernetes::Kind;
 use crate::kubernetes::metadata::{CLEANUP_FIELDS, SERVER_MANAGED_FIELDS};
+use crate::kubernetes::views::ContainerType;
 use crate::settings::error::SettingsError;
 use crate::settings::names::{NAME_SEGMENT_SYNTAX, is_name_segment};
 
 const MAX_ENTRY_COUNT: usize = 10_000;
+/// A request can compile every regular expression of the settings.
+const MAX_TOTAL_COMPILED_BYTES: usize = 16 << 20;
 /// Every violation contains a copy of the message.
 const MAX_MESSAGE_BYTES: usize = 512;
 
@@ -48,28 +51,38 @@ pub fn validate_entries(entries: &[FieldRule]) -> Result<BTreeSet<&str>, Setting
 }
 
 /// Validates the regular expressions, which is too slow to repeat on every request.
-pub fn compile_patterns(entries: &[FieldRule]) -> ValidationResult {
-    validate_items("fields", entries, &mut |entry| {
-        validate_items("when", &entry.when, &mut compile_check_patterns)?;
-        validate_items("unless", &entry.unless, &mut compile_check_patterns)?;
-        compile_check_patterns(&entry.check)?;
-        entry.validate_written_patterns()
-    })
+#[derive(Default)]
+pub struct PatternValidator {
+    compiled_bytes: usize,
 }
 
-fn compile_check_patterns(check: &Check) -> ValidationResult {
-    for (prefix, check) in [("", Some(check)), ("keys.", check.keys.as_deref())] {
-        let patterns =
-            check.into_iter().flat_map(|check| [("matches", &check.matches), ("notMatches", &check.not_matches)]);
-        for (key, pattern) in patterns {
-            if let Some(Err(error)) = pattern.as_ref().map(|pattern| pattern.validate_syntax()) {
-                let message = format!("is not a valid regular expression: {error}");
-                return Err(SettingsError::new(&[prefix, key].concat(), message));
+impl PatternValidator {
+    pub fn validate_entries(&mut self, entries: &[FieldRule]) -> ValidationResult {
+        validate_items("fields", entries, &mut |entry| {
+            validate_items("when", &entry.when, &mut |check| self.validate_check(check))?;
+            validate_items("unless", &entry.unless, &mut |check| self.validate_check(check))?;
+            self.validate_check(&entry.check)?;
+            entry.validate_written_patterns()
+        })
+    }
+
+    fn validate_check(&mut self, check: &Check) -> ValidationResult {
+        for (prefix, check) in [("", Some(check)), ("keys.", check.keys.as_deref())] {
+            let patterns =
+                check.into_iter().flat_map(|check| [("matches", &check.matches), ("notMatches", &check.not_matches)]);
+            for (key, pattern) in
+                patterns.filter_map(|(key, pattern)| Some(([prefix, key].concat(), pattern.as_ref()?)))
+            {
+                self.compiled_bytes += pattern
+                    .measure_compiled_bytes()
+                    .map_err(|error| SettingsError::new(&key, format!("is not a valid regular expression: {error}")))?;
+                let message = "exceeds the limit of 16 MiB for all compiled regular expressions; use fewer or smaller repetitions";
+                reject_if(self.compiled_bytes > MAX_TOTAL_COMPILED_BYTES, &key, message)?;
             }
         }
+        validate_items("anyOf", &check.any_of, &mut |check| self.validate_check(check))?;
+        validate_items("allOf", &check.all_of, &mut |check| self.validate_check(check))
     }
-    validate_items("anyOf", &check.any_of, &mut compile_check_patterns)?;
-    validate_items("allOf", &check.all_of, &mut compile_check_patterns)
 }
 
 impl FieldRule {
@@ -86,6 +99,7 @@ impl FieldRule {
         validate_items("when", &self.when, &mut |check| self.validate_check(check, true))?;
         validate_items("unless", &self.unless, &mut |check| self.validate_check(check, true))?;
         self.validate_check(&self.check, false)?;
+        self.validate_container_types()?;
         self.validate_write()?;
         self.validate_exists_in()
     }
@@ -120,6 +134,17 @@ impl FieldRule {
             self.validate_operands(keys)
                 .map_err(|error| SettingsError { path: format!("keys.{}", error.path), ..error })
         })
+    }
+
+    fn validate_container_types(&self) -> ValidationResult {
+        let path = self.for_each.as_ref().or(self.check.path.as_ref()).filter(|path| !path.is_absolute);
+        let Some(PatternSegment::Key(key)) = path.and_then(|path| path.segments.first()) else { return Ok(()) };
+        let is_forbidden = |container_type: &ContainerType| container_type.list_forbidden_fields().contains(&&**key);
+        reject_if(
+            !self.container_types.is_empty() && self.container_types.iter().all(is_forbidden),
+            "containerTypes",
+            "the API server forbids the field of this entry on each of these types, so the entry never runs",
+        )
     }
 
     fn validate_operands(&self, check: &Check) -> ValidationResult {

@@ -2,9 +2,9 @@
 
 use super::paths::ResolvedPath;
 use super::validation::{ValidationResult, reject_if};
-use super::{Bound, FieldRule, WriteOperator};
+use super::{Bound, FieldRule, MatchBudget, WriteOperator};
 use crate::json::{Json, PatternSegment};
-use crate::kubernetes::{Kind, Quantity, views};
+use crate::kubernetes::{Kind, Quantity, has_server_default, views};
 
 const SELF_DENIAL_MESSAGE: &str = "is a value that this entry itself denies";
 
@@ -32,24 +32,32 @@ impl FieldRule {
         let is_label = has_parent(&["labels", "annotations"]) && has_parent(&["metadata"]);
         reject_if(is_label && !matches!(value, Json::String(_)), key, "must be a string; put it in quotes")?;
         reject_if(!self.has_valid_type(&path, &value), key, "has the wrong type for this field")?;
-        let is_for_pods = self.applies_to_kind(&Kind::new("", "Pod"));
+        let (field, pod) = (path.format_keys(), Kind::new("", "Pod"));
+        let pod_cause = match &*field {
+            "spec.priorityClassName" | "spec.priority" | "spec.preemptionPolicy" => {
+                "comes after the API server has set the priority; use a PriorityClass with globalDefault"
+            }
+            "spec.automountServiceAccountToken" => {
+                "comes after the API server has mounted the token; use serviceAccountToken"
+            }
+            _ => "",
+        };
+        reject_if(!pod_cause.is_empty() && self.applies_to_kind(&pod), key, pod_cause)?;
+        let mut kinds = self.kinds.iter().map(|pattern| pattern.0.as_ref()).chain(self.each.map(|_| Some(&pod)));
         reject_if(
-            is_for_pods && path.is_spec_field("priorityClassName"),
+            operator == WriteOperator::Default
+                && kinds.all(|kind| kind.is_some_and(|kind| has_server_default(kind, &field))),
             key,
-            "comes after the API server has set the priority; use a PriorityClass with globalDefault",
-        )?;
-        reject_if(
-            is_for_pods && path.is_spec_field("automountServiceAccountToken"),
-            key,
-            "comes after the API server has mounted the token; use serviceAccountToken",
+            "never writes, because the API server sets this field first; use `set`, with `when` to replace only the API server's value",
         )
     }
 
     pub(super) fn validate_written_patterns(&self) -> ValidationResult {
         let Some((operator, text)) = self.iter_writes().next() else { return Ok(()) };
+        let budget = &MatchBudget::default();
         let is_denied = |text: &str| {
-            self.check.matches.as_ref().is_some_and(|pattern| pattern.match_text(text) == Some(false))
-                || self.check.not_matches.as_ref().is_some_and(|pattern| pattern.match_text(text) == Some(true))
+            self.check.matches.as_ref().is_some_and(|pattern| pattern.match_text(text, budget) == Ok(false))
+                || self.check.not_matches.as_ref().is_some_and(|pattern| pattern.match_text(text, budget) == Ok(true))
         };
         reject_if(
             has_matching_item(Json::Raw(text).parse_top_level(), &is_denied),

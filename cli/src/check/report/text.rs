@@ -38,6 +38,11 @@ pub fn write_report(
             object.result.warnings.iter().map(|warning| format!("{}: {warning}", object.result.workload))
         });
     write_list(writer, WARNING_STYLE, "Warnings", BTreeSet::from_iter(warnings), max_rows)?;
+    let omitted_edits = report.objects.iter().flat_map(|object| {
+        let edits = object.result.omitted_edits.iter();
+        edits.map(|edit| format!("{}: {}: {}", object.result.workload, edit.rule, describe_edit(edit)))
+    });
+    write_list(writer, WARNING_STYLE, "Omitted writes", BTreeSet::from_iter(omitted_edits), max_rows)?;
     let unknown_inputs = BTreeSet::from_iter(report.objects.iter().flat_map(|object| &object.result.unknown_inputs));
     write_list(
         writer,
@@ -85,7 +90,8 @@ fn get_style(outcome: Outcome) -> Style {
 
 fn describe_edit(edit: &EditView) -> String {
     let origin = edit.created_kind.as_ref().map(|kind| format!(" (in each {kind} that it creates)"));
-    format!("{}{}", edit.path, origin.unwrap_or_default())
+    let cause = edit.cause.as_ref().map(|cause| format!(": {cause}"));
+    format!("{}{}{}", edit.path, origin.unwrap_or_default(), cause.unwrap_or_default())
 }
 
 /// Lists the outcome, rule and description of each violation and edit.

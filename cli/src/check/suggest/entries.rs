@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use lifecycle_guard::ImageReference;
+use lifecycle_guard::{ImageReference, Violation};
 use lifecycle_guard_preview::{ObjectResult, Outcome, ViolationView, WorkloadName};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -94,12 +94,12 @@ pub fn has_wildcard(text: &str) -> bool {
     text.contains(['*', '?'])
 }
 
-/// Returns the value that `values` can name. An unset field has none, and a Secret's value is redacted.
+/// Returns the value that `values` can name. An unset field has none, and some values are not reported.
 fn find_exempt_value(violation: &ViolationView) -> Option<&str> {
     match violation.value.as_deref()? {
         // The key tells `hostNetwork` from `hostPID`.
         "true" if violation.rule == "podSecurity/hostNamespaces" => violation.path.rsplit('.').next(),
-        "" | "(hidden)" => None,
+        "" | Violation::HIDDEN_VALUE | Violation::COMPOSITE_VALUE => None,
         value => Some(value),
     }
 }

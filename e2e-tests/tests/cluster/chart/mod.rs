@@ -11,7 +11,7 @@ use lifecycle_guard_host::resolve_project_path;
 use crate::prelude::*;
 
 /// Runs Helm with `arguments`, the chart and `values`. Returns its output, or its error message.
-pub fn run_helm(arguments: &[&str], values: &Value) -> Result<String, String> {
+pub fn run_helm(arguments: &[&str], values: &impl ToString) -> Result<String, String> {
     let home = tempfile::tempdir().unwrap();
     let values_path = home.path().join("values.yaml");
     std::fs::write(&values_path, values.to_string()).unwrap();

@@ -1,3 +1,6 @@
+use lifecycle_guard_e2e::assertions::{ResponseAssertions, validate_request};
+use lifecycle_guard_e2e::fixtures::requests::build_create_request;
+
 use super::*;
 
 fn list_strings(list: &Value) -> impl Iterator<Item = &str> {
@@ -90,6 +93,45 @@ fn renders_same_settings_in_every_stage() {
 }
 
 #[test]
+fn installs_settings_intact_or_fails() {
+    for text in ["\u{7f}", "\u{80}", "a\u{85}b", "\u{2028}", "\u{feff}", "\u{ffff}", "\u{1b}", " a\n\n b \n", "é😀"]
+    {
+        let values = build_values(json!({"existingWorkloads": false, "helpText": text}));
+        // YAML input can only have these characters as escapes.
+        let escaped: String = values
+            .to_string()
+            .chars()
+            .map(|c| if c < '\u{7f}' { c.to_string() } else { format!("\\U{:08x}", u32::from(c)) })
+            .collect();
+        match run_helm(&["template", "guard"], &escaped) {
+            Ok(output) => {
+                let policies: Vec<Value> = serde_saphyr::from_multiple(&output).unwrap();
+                assert_eq!(policies[0]["spec"]["settings"]["helpText"], text);
+            }
+            Err(message) => assert!(message.contains("cannot write as YAML"), "{text:?}: {message}"),
+        }
+    }
+}
+
+#[test]
+fn gives_validating_policy_defaults_of_mutating_one() {
+    let policies =
+        render_policies(&build_values(json!({"existingWorkloads": false, "podSecurity": {"level": "restricted"}})));
+    let pod = build_pod().with_security_context(json!({"runAsNonRoot": true, "capabilities": {"drop": ["ALL"]}}));
+    for policy in policies {
+        validate_request(&build_create_request(&build_workload("Deployment", &pod)), &policy["spec"]["settings"])
+            .assert_unchanged();
+    }
+}
+
+#[test]
+fn registers_scale_for_wildcard_kind() {
+    let values = build_values_without_pod_rules(json!({"fields": [build_entry("*", "spec.replicas")]}));
+    let policy = &render_policies(&values.with("/additionalKinds", json!(["Service", "StatefulSet.apps"])))[0];
+    assert_eq!(format_resources(policy), "services statefulsets statefulsets/scale");
+}
+
+#[test]
 fn keeps_only_matching_exemptions_in_node_drain_policy() {
     let exemptions = json!([
         {"groups": ["all-rules"]},
@@ -142,6 +184,7 @@ fn rejects_incomplete_or_misspelt_values() {
         ((&valid).with("/settings/fields/-", build_entry("Mouse.example.com", "spec")), "customKinds"),
         ((&valid).with("/settings/fields/-", build_entry("*", "spec")), "additionalKinds"),
         (build_values_without_pod_rules(json!({})), "enable no rule"),
+        ((&valid).with("/settings/helpText", "x".repeat(230_000)), "over the limit of 450000"),
     ];
     for (values, expected) in cases {
         let message = run_helm(&["template", "guard"], &values).unwrap_err();

@@ -3,7 +3,7 @@
 mod model;
 mod owned_workloads;
 mod replacement_pods;
-mod selected_labels;
+
 mod settings;
 mod template_updates;
 

@@ -52,3 +52,22 @@ fn evaluates_absolute_path_once_for_many_items() {
         assert!(!response.accepted && response.message.contains("fields/r: spec.a[0] is 0"), "{}", response.message);
     }
 }
+
+#[test]
+fn refuses_expensive_match_before_it_starts() {
+    let widget = build_widget(json!({"a": "x".repeat(250_000)}));
+    let entry = "path: spec.a, notMatches: '(?s).*[a-z]{1,1000}!'";
+    assert_denied_paths(
+        create_object(&widget, entry).assert_message_contains("limit for regular expressions"),
+        &["spec.a"],
+    );
+    update_object(&widget, &(&widget).with_test_label(), entry).assert_unchanged();
+    create_object(&widget, "path: spec.a, notMatches: '(?s).*BEGIN [A-Z ]*PRIVATE KEY.*'").assert_unchanged();
+}
+
+#[test]
+fn refuses_too_many_large_patterns() {
+    let error =
+        POLICY.validate_settings(&build_settings(&["path: spec.a, matches: '[a-z]{1,2000}'"; 1000])).unwrap().unwrap();
+    assert!(error.contains("matches: exceeds the limit of 16 MiB"), "{error}");
+}

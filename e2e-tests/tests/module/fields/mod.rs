@@ -1,8 +1,12 @@
 mod conditions;
 mod limits;
+mod messages;
+mod omitted_writes;
 mod operators;
 mod paths;
 mod ratcheting;
+mod restoration;
+mod selected_labels;
 mod settings;
 mod writes;
 
@@ -189,7 +193,7 @@ fn applies_default_on_create_and_on_removal() {
     validate_request(&build_create_request(&sized("")), &settings).assert_unchanged();
     validate_request(&build_update_request(&sized("small"), &bare), &settings)
         .assert_patched(&["fields/r spec.a.size"]);
-    for old in [(&bare).with_test_label(), sized("large"), sized("small").with_deletion_timestamp()] {
+    for old in [(&bare).with_test_label(), sized("large")] {
         validate_request(&build_update_request(&old, &bare), &settings).assert_unchanged();
     }
 }

@@ -177,7 +177,7 @@ fn looks_up_only_new_value() {
         let [known, unknown] = ["a: known", "a: unknown"].map(|custom| scope.build_object(custom));
         validate(build_create_request(&known)).assert_unchanged();
         for request in [build_create_request(&unknown), build_update_request(&known, &unknown)] {
-            scope.assert_denied_field(validate(request).assert_message_contains("has this name; see the wiki"), "a");
+            scope.assert_denied_field(validate(request).assert_message_contains("\"unknown\": see the wiki"), "a");
         }
         create_object(&scope.object, &entry).assert_unchanged();
         assert_denied_paths(&create_object(&scope.build_object("7"), &entry), &[&scope.object_path]);
@@ -222,12 +222,11 @@ fn evaluates_boundary_values() {
 #[test]
 fn states_remediation_and_message() {
     for (entry, expected) in [
-        ("path: spec.a, max: 4, message: ask for a review", "spec.a is 5: use at most 4; ask for a review"),
+        ("path: spec.a, max: 4, message: ask for a review", "spec.a is 5: ask for a review"),
         ("path: spec.a, max: {path: spec.b, times: 2}", "use at most 2 times the value of spec.b"),
         ("path: spec.c, min: 1", "use a number or a quantity of at least 1"),
-        ("path: spec.c, matches: '[0-9]+'", "use a value that matches [0-9]+"),
-        ("path: spec.c, contains: [z]", "spec.c is \"missing z\": add a matching value"),
-        ("anyOf: [{path: spec.a, oneOf: [1]}, {path: spec.a, min: 8}]", "use one of 1; or use at least 8"),
+        ("path: spec.c, matches: '[0-9]+'", "use a value that matches the regular expression [0-9]+"),
+        ("anyOf: [{path: spec.a, oneOf: [1]}, {path: spec.a, min: 8}]", "set it to 1; or use at least 8"),
         ("anyOf: [{path: spec.a, max: 1}, {path: spec.d, required: true}]", "use at most 1; or for spec.d, set it"),
     ] {
         create_object(&build_widget(json!({"a": 5, "b": 2, "c": "x"})), entry).assert_message_contains(expected);
@@ -261,7 +260,7 @@ fn redacts_secret_values_for_every_operator() {
             &format!("kinds: ['*'], message: see the wiki, {check}"),
         );
         let output = format!("{} {:?} {:?}", response.message, response.warnings, response.annotations);
-        assert!(!response.accepted && output.contains("see the wiki") && !output.contains(VALUE), "{check}: {output}");
+        assert!(!response.accepted && output.contains("fields/r") && !output.contains(VALUE), "{check}: {output}");
     }
 }
 

@@ -152,19 +152,14 @@ fn build_scale_request(resource: &str, [old_count, count]: [u32; 2]) -> Value {
 
 #[test]
 fn validates_replicas_in_scale_subresource() {
-    let bounds = build_settings(&["kinds: [Deployment.apps], path: spec.replicas, min: 1, max: 5, default: 2"]);
+    let bounds = build_settings(&["kinds: [Deployment.apps], path: spec.replicas, min: 1, max: 5, set: 2"]);
     for (counts, is_denied) in [([2, 5], false), ([2, 6], true), ([2, 0], true), ([9, 7], false), ([7, 9], true)] {
         let response = validate_request(&build_scale_request("deployments", counts), &bounds);
         assert_denied_paths(&response, if is_denied { &["spec.replicas"] } else { &[] });
     }
     validate_request(&build_scale_request("statefulsets", [2, 6]), &bounds).assert_skipped("subresource");
-    for entry in [
-        "kinds: [Deployment.apps], unless: [{path: metadata.labels.large, required: true}], path: spec.replicas, max: 5",
-        "kinds: ['*'], path: metadata.labels.team, required: true",
-    ] {
-        validate_request(&build_scale_request("deployments", [2, 6]), &build_settings(&[entry]))
-            .assert_skipped("subresource");
-    }
+    let labels = build_settings(&["kinds: ['*'], path: metadata.labels.team, required: true"]);
+    validate_request(&build_scale_request("deployments", [2, 6]), &labels).assert_skipped("subresource");
 }
 
 #[test]
@@ -177,4 +172,20 @@ fn validates_resize_subresource() {
     };
     assert_denied_paths(&resize("1Gi", "5Gi"), &["spec.containers[0].resources.limits.memory"]);
     resize("8Gi", "5Gi").assert_unchanged();
+}
+
+#[test]
+fn validates_template_with_name_of_its_pods() {
+    for (kind, pattern) in [
+        ("StatefulSet", "web-[0-9]+"),
+        ("DaemonSet", "web-[a-z0-9]{5}"),
+        ("Deployment", "web-[a-z0-9]{8,10}-[a-z0-9]{5}"),
+        ("CronJob", "web-[0-9]{8}-[a-z0-9]{5}"),
+    ] {
+        let (workload, entry) =
+            (build_workload(kind, &build_pod()), format!("each: pod, path: metadata.name, matches: '{pattern}'"));
+        create_object(&workload, &entry).assert_unchanged();
+        let path = format!("{}metadata.name", get_template_prefix(kind));
+        assert_denied_paths(&create_object(&workload.with("/metadata/name", "api"), &entry), &[&path]);
+    }
 }

@@ -82,11 +82,98 @@ fn ratchets_each_missing_value_and_each_key() {
     );
     assert_update_cases(
         "path: spec.a, keys: {oneOf: [x]}",
-        &[("a: {z: 1}", "a: {x: 1, z: 2}", &[]), ("a: {z: 1}", "a: {w: 1, z: 1}", &["spec.a.w"])],
+        &[
+            ("a: {z: 1}", "a: {x: 1, z: 1}", &[]),
+            ("a: {z: 1}", "a: {z: 2}", &["spec.a.z"]),
+            ("a: {z: 1}", "a: {w: 1, z: 1}", &["spec.a.w"]),
+        ],
     );
     assert_update_cases(
         "path: spec.a, oneOf: {path: spec.b}",
         &[("{a: [x, z], b: []}", "{a: [x, z], b: [x]}", &[]), ("{a: x, b: z}", "{a: x, b: w}", &["spec.a"])],
+    );
+}
+
+#[test]
+fn denies_new_content_under_forbidden_key() {
+    assert_update_cases("path: spec.a, keys: {forbidden: true}", &[("a: {z: 1}", "a: {z: 2}", &["spec.a"])]);
+    assert_update_cases("path: spec.a, keys: {notMatches: z}", &[("a: {z: {b: 1}}", "a: {z: {b: 2}}", &["spec.a.z"])]);
+    assert_update_cases(
+        "anyOf: [{path: spec.b, required: true}, {path: spec.a, keys: {noneOf: [z]}}]",
+        &[("a: {x: 1, z: 1}", "a: {x: 2, z: 1}", &[]), ("a: {x: 1, z: 1}", "a: {x: 1, z: 2}", &["spec.b"])],
+    );
+}
+
+#[test]
+fn compares_ratio_to_bound_from_another_field() {
+    assert_update_cases(
+        "path: spec.a, max: {path: spec.b, times: 2}",
+        &[
+            ("{a: 10, b: 1}", "{a: 10, b: 2}", &[]),
+            ("{a: 10, b: 1}", "{a: 20, b: 2}", &[]),
+            ("{a: 10, b: 0}", "{a: 99, b: 1}", &[]),
+            ("{a: 10, b: 1}", "{a: 21, b: 2}", &["spec.a"]),
+            ("{a: 10, b: 2}", "{a: 10, b: 1}", &["spec.a"]),
+            ("{a: 10, b: 1}", "{a: 1, b: 0}", &["spec.a"]),
+        ],
+    );
+    assert_update_cases(
+        "path: spec.a, min: {path: spec.b}",
+        &[("{a: 1, b: 10}", "{a: 1, b: 5}", &[]), ("{a: 1, b: 10}", "{a: 2, b: 30}", &["spec.a"])],
+    );
+}
+
+#[test]
+fn keeps_violation_of_unnamed_item_that_is_only_fixed_or_narrowed() {
+    let entry = r"forEach: spec.rules, allOf: [{path: kinds, notMatches: '\*'}, {path: verbs, notMatches: '\*|delete'}, {path: mode, noneOf: [bad]}]";
+    for (stored, updated, is_ratcheted) in [
+        ("verbs: ['*']", "verbs: [get, list]", true),
+        ("verbs: [get, delete]", "verbs: [get]", true),
+        ("verbs: [delete]", "verbs: [get]", true),
+        ("verbs: [get, list]", "verbs: [list]", true),
+        ("verbs: [get, list]", "verbs: [list, get]", true),
+        ("mode: bad", "mode: good", true),
+        ("to: [{ports: [1, 2]}, {ports: [3]}]", "to: [{ports: [1]}]", true),
+        ("verbs: [get]", "verbs: [get, list]", false),
+        ("verbs: [get]", "verbs: [list]", false),
+        ("verbs: [delete]", "verbs: [get, list]", false),
+        ("verbs: [delete]", "verbs: []", false),
+        ("names: [a]", "names: []", false),
+        ("names: [a], x: 1", "x: 1", false),
+        ("mode: good", "mode: other", false),
+        ("mode: bad, x: 1", "mode: good, x: 2", false),
+        ("x: 1", "x: 1, selector: {}", false),
+        ("except: [a, b]", "except: [a]", false),
+    ] {
+        let [stored, updated] = [stored, updated].map(|fields| format!("rules: [{{kinds: ['*'], {fields}}}]"));
+        assert_update_cases(
+            entry,
+            &[(&stored, &updated, if is_ratcheted { &[] } else { &["spec.rules[0].kinds[0]"] })],
+        );
+    }
+    let split = "rules: [{kinds: ['*'], verbs: [get]}, {kinds: ['*'], verbs: [list]}]";
+    assert_update_cases(entry, &[("rules: [{kinds: ['*'], verbs: [get, list]}]", split, &["spec.rules[1].kinds[0]"])]);
+}
+
+#[test]
+fn does_not_count_change_to_warned_value_as_fix() {
+    let settings = build_settings(&[
+        "path: 'spec.rules[*].kind', noneOf: [any]",
+        "path: 'spec.rules[*].verb', oneOf: [get], action: warn",
+    ]);
+    let [old, object] = ["list", "delete"].map(|verb| build_widget(json!({"rules": [{"kind": "any", "verb": verb}]})));
+    assert_denied_paths(&validate_request(&build_update_request(&old, &object), &settings), &["spec.rules[0].kind"]);
+}
+
+#[test]
+fn matches_ingress_rule_by_host_and_certificate_by_secret() {
+    assert_update_cases(
+        "allOf: [{path: 'spec.rules[*].host', oneOf: [a]}, {path: 'spec.tls[*].hosts', oneOf: [a]}]",
+        &[
+            ("rules: [{host: z, http: 1}]", "rules: [{host: z, http: 2}]", &[]),
+            ("rules: [{host: z, http: 1}]", "rules: [{host: w, http: 1}]", &["spec.rules[0].host"]),
+            ("tls: [{secretName: s, hosts: [z]}]", "tls: [{secretName: s, hosts: [a, z]}]", &[]),
+        ],
     );
 }
 

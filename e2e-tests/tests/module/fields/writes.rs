@@ -43,18 +43,6 @@ fn denies_wrong_type_and_creates_no_selected_item() {
 }
 
 #[test]
-fn does_not_override_on_update_or_deletion() {
-    for write in ["set: [x]", "append: [x]"] {
-        let entry = format!("path: spec.a, {write}");
-        for old in [build_widget(json!({"a": ["x"]})), build_widget(json!({"a": ["x"]})).with_deletion_timestamp()] {
-            let object = (&old).without("/spec/a");
-            update_object(&old, &object, &entry).assert_unchanged();
-            assert_denied_paths(&update_object(&old, &object, &format!("{entry}, required: true")), &["spec.a"]);
-        }
-    }
-}
-
-#[test]
 fn validates_template_after_writes_without_patching_it() {
     for write in WRITES {
         let entry = format!("each: container, path: args, required: true, {write}");
@@ -93,21 +81,6 @@ fn writes_only_to_new_ephemeral_container_of_scheduled_pod() {
         validate_request(&build_debug_request(&pod, build_container("new")), &settings)
             .assert_patched(&["fields/r spec.ephemeralContainers[1].args"]);
     }
-}
-
-#[test]
-fn omits_write_that_api_server_would_reject() {
-    let pod = build_pod().with("/spec/containers/0/resources/requests/cpu", 2);
-    for entry in [
-        "each: container, path: resources.limits.cpu, set: 1",
-        "each: container, path: volumeMounts, append: [{name: undefined, mountPath: /a}]",
-        "each: container, path: livenessProbe.httpGet.path, set: /healthz",
-        "each: pod, path: spec.dnsConfig.searches, default: [a.io]",
-    ] {
-        create_object(&pod, entry).assert_unchanged();
-    }
-    create_object(&pod, "each: pod, path: spec.dnsConfig.searches, append: [a.io]")
-        .assert_patched(&["fields/r spec.dnsConfig.searches"]);
 }
 
 #[test]
