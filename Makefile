@@ -85,7 +85,7 @@ e2e-tests: annotated-policy.wasm
 	PATH="$$PATH:$(HELM_BIN)" $(XTASK) render-manifests --check
 	$(K8S_ENV) \
 	PATH="$$PATH:$(ORAS_BIN):$(HELM_BIN):$(KUBECTL_BIN)" \
-	cargo test --locked --workspace --test cluster -- --include-ignored \
+	cargo test --locked --workspace --no-fail-fast --test cluster -- --include-ignored \
 		$(if $(KUBEWARDEN_BIN),,--skip kubewarden::) $(if $(KUBEWARDEN_CRDS),,--skip crds::) $(TESTS)
 	@echo "$(if $(KUBEWARDEN_BIN),The policy ran in kwctl and policy-server.,SKIPPED: kwctl and policy-server were not used. Set KUBEWARDEN_BIN.)"
 	$(if $(KUBEWARDEN_CRDS),,@echo "SKIPPED: deploy/ and the chart were not validated against Kubewarden's CRDs. Set KUBEWARDEN_CRDS.")

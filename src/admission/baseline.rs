@@ -5,7 +5,9 @@ use std::borrow::Cow;
 use super::evaluation::Evaluation;
 use crate::json::{Json, split_dotted_path};
 use crate::kubernetes::PathScope;
-use crate::lifecycle::{self, Phase, RatchetBaseline, TemplateChange, ValidatedObject, WorkloadRatchet};
+use crate::lifecycle::{
+    self, Phase, RatchetBaseline, TemplateChange, ValidatedObject, ViolationMatches, WorkloadRatchet,
+};
 use crate::model::Violation;
 
 impl<'a> Evaluation<'_, 'a> {
@@ -36,23 +38,40 @@ impl<'a> Evaluation<'_, 'a> {
             stored.object = Cow::Borrowed(old_object);
         }
         let workloads = workloads.filter(|_| replaces_pods);
-        let changed_containers =
-            workloads.map(|workloads| workloads.find_changed_containers([object, old_object], current, &stored));
+
         // A violation that an image exempted must not outlive that image. The check on changed containers ensures
         // this, except for lookups, for paths outside the pod, and where `allowChanges` permits another tag.
-        stored.violations.retain(|violation| {
+        let exempt_violations = stored.violations.extract_if(.., |violation| {
             let escapes_container_check =
                 violation.is_unresolved || violation.place.scope == PathScope::Object || workloads.is_some();
-            !(escapes_container_check && old_exemptions.is_exempt_by_image(violation))
+            escapes_container_check && old_exemptions.is_exempt_by_image(violation)
         });
+        let exempt_violations: Vec<_> = exempt_violations.collect();
         // Scaling a workload leaves the indexes in its template too.
         let is_in_template = |violation: &Violation| !kind.is_pod() && violation.place.scope != PathScope::Object;
         let keeps_indexes = keeps_items || (!changes_template && current.violations.iter().all(is_in_template));
-        let mut is_existing = if keeps_indexes && current.violations == stored.violations {
-            vec![true; stored.violations.len()]
-        } else {
-            lifecycle::match_existing_violations(current, &stored)
-        };
+        let ViolationMatches { current_flags: mut is_existing, stored_flags } =
+            if keeps_indexes && current.violations == stored.violations {
+                let flags = vec![true; stored.violations.len()];
+                ViolationMatches { current_flags: flags.clone(), stored_flags: flags }
+            } else {
+                lifecycle::match_violations(current, &stored)
+            };
+        let changed_containers = workloads.map(|workloads| {
+            let mut stored_flags = stored_flags.into_iter();
+            stored
+                .violations
+                .retain(|violation| stored_flags.next() == Some(false) || violation.get_excess().is_some());
+            stored.violations.extend(exempt_violations);
+            let changed = current
+                .violations
+                .iter()
+                .zip(&is_existing)
+                .filter(|(violation, flag)| !**flag || violation.get_excess().is_some());
+            let violations = changed.map(|(violation, _)| violation.clone()).collect();
+            let current = ValidatedObject { object: Cow::Borrowed(&current.object), violations };
+            workloads.find_changed_containers([object, old_object], &current, &stored)
+        });
         // An autoscaler starts a stopped workload with one replica, whatever its minimum is.
         if is_existing.contains(&false)
             && lifecycle::find_replica_change(object, old_object).is_some_and(|change| change.old_replicas == 0)

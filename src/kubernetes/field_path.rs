@@ -91,6 +91,30 @@ impl FieldPath {
         *self = FieldPath { suffix, ..FieldPath::new(scope, "") };
     }
 
+    /// The path of the same field in a Pod. `self` must be in the pod template of an object of `kind`.
+    pub(crate) fn to_pod_path(&self, kind: &Kind) -> Self {
+        if self.template_path.is_some() {
+            return FieldPath { template_path: Some(""), ..self.clone() };
+        }
+        let template_length = split_dotted_path(kind.get_pod_template_path().unwrap_or_default()).count();
+        Self::from_segments(&Kind::new("", "Pod"), &self.iter_segments().skip(template_length).collect::<Vec<_>>())
+    }
+
+    /// The index of the item that `self` ends in, if `sibling` ends in an item of the same list.
+    pub(crate) fn find_sibling_index(&self, sibling: &FieldPath) -> Option<usize> {
+        let ((PathSegment::Index(index), parent), (PathSegment::Index(_), sibling_parent)) =
+            self.suffix.split_last().zip(sibling.suffix.split_last())?
+        else {
+            return None;
+        };
+
+        (self.scope == sibling.scope
+            && self.template_path == sibling.template_path
+            && self.field == sibling.field
+            && parent == sibling_parent)
+            .then_some(*index)
+    }
+
     pub(crate) fn with_index(mut self, index: usize) -> Self {
         self.suffix.push(PathSegment::Index(index));
         self

@@ -29,7 +29,7 @@ pub use ratcheting::{
 pub use reencoding::restore_stored_encoding;
 pub use restoration::restore_stored_writes;
 pub use selected_labels::{LABELS_PATH, restore_selected_labels};
-pub use violation_matching::{ValidatedObject, match_existing_violations};
+pub use violation_matching::{ValidatedObject, ViolationMatches, match_violations};
 pub use write_policy::WritePolicy;
 
 use crate::json::Json;

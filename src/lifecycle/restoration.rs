@@ -20,14 +20,22 @@ pub fn restore_stored_writes<'a>(
     [rewritten, old_object]: [&Json<'a>; 2],
     mut edits: Vec<AppliedEdit>,
 ) -> Vec<AppliedEdit> {
+    // Most updates change only metadata, and the edits of an old pod are in its spec.
+    edits.retain(|edit| {
+        edit.path.iter_segments().next().is_some_and(|key| !object.get_child(&key).is_equal(old_object.get_child(&key)))
+    });
+    if edits.is_empty() {
+        return edits;
+    }
+    let (mut restored, old_object) = (object.to_deep_parsed(), old_object.to_deep_parsed());
     let mut stored =
-        StoredObject { object: old_object, is_built_in: kind.is_in_built_in_group(), item_indexes: BTreeMap::new() };
+        StoredObject { object: &old_object, is_built_in: kind.is_in_built_in_group(), item_indexes: BTreeMap::new() };
     // An item that another edit created is restored as a whole.
-    edits.retain(|edit| has_items_on_path(object, edit));
+    edits.retain(|edit| has_items_on_path(&restored, edit));
     let mut appended_lists = BTreeSet::new();
     edits.retain(|edit| {
         let Some(stored_value) = stored.find_counterpart(rewritten, edit) else { return false };
-        let (sent, written) = (find_value(object, edit), find_value(rewritten, edit));
+        let (sent, written) = (find_value(&restored, edit), find_value(rewritten, edit));
         if sent.is_equal(stored_value) || (edit.is_append && !appended_lists.insert(edit.path.clone())) {
             return false;
         }
@@ -39,8 +47,11 @@ pub fn restore_stored_writes<'a>(
         };
         values
             .into_iter()
-            .fold(false, |_, value| object.write_at_path(edit.path.iter_owned_segments(), value, edit.is_append))
+            .fold(false, |_, value| restored.write_at_path(edit.path.iter_owned_segments(), value, edit.is_append))
     });
+    if !edits.is_empty() {
+        *object = restored;
+    }
     edits
 }
 

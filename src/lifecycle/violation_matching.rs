@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, VecDeque};
-use std::fmt::Write as _;
 
 use super::item_narrowing::NarrowingComparison;
 use super::item_paths::{ItemPaths, UnnamedItems, push_key};
@@ -16,12 +15,14 @@ pub struct ValidatedObject<'o, 'a> {
     pub violations: Vec<Violation>,
 }
 
-/// For each violation of `current`, whether `baseline` has it too. One violation matches at most one other.
-pub fn match_existing_violations(current: &ValidatedObject, baseline: &ValidatedObject) -> Vec<bool> {
+/// For each violation of the two objects, whether the other has it too. One violation matches at most one other.
+pub struct ViolationMatches {
+    pub current_flags: Vec<bool>,
+    pub stored_flags: Vec<bool>,
+}
+
+pub fn match_violations(current: &ValidatedObject, baseline: &ValidatedObject) -> ViolationMatches {
     let mut flags = vec![false; current.violations.len()];
-    if baseline.violations.is_empty() {
-        return flags;
-    }
     let mut stored_flags = vec![false; baseline.violations.len()];
     for pass in [MatchingPass::Equal, MatchingPass::Reduced] {
         if !flags.contains(&false) || !stored_flags.contains(&false) {
@@ -44,7 +45,7 @@ pub fn match_existing_violations(current: &ValidatedObject, baseline: &Validated
             flags.get_mut(index).into_iter().chain(stored_flags.get_mut(stored_index)).for_each(|flag| *flag = true);
         }
     }
-    flags
+    ViolationMatches { current_flags: flags, stored_flags }
 }
 
 #[derive(Clone, Copy)]
@@ -75,21 +76,34 @@ impl MatchingPass {
         };
         let mut paths = ItemPaths::new(&validated.object, unnamed_items);
         for (index, violation) in unmatched {
-            visit(self.build_key(paths.format_path(&violation.place), violation), index, violation);
+            visit(self.build_key(&paths.format_path(&violation.place), violation), index, violation);
         }
     }
 
-    fn build_key(self, mut key: String, violation: &Violation) -> String {
-        key.push('#');
-        push_key(&mut key, violation.evidence.as_ref().map_or("", |evidence| &evidence.fingerprint));
-        _ = write!(key, "{}", violation.control_id);
-        _ = match (self, violation.get_excess(), &violation.value) {
-            (_, _, None) => Ok(()),
-            (_, None, Some(value)) => write!(key, "={value}"),
-            (MatchingPass::Equal, Some(excess), Some(value)) => write!(key, " {:?}={value}", excess.bound),
-            (MatchingPass::Reduced, Some(excess), _) => write!(key, " {}", excess.is_upper_bound),
+    /// The value comes first, because many paths have the same long prefix.
+    fn build_key(self, item_path: &str, violation: &Violation) -> String {
+        let value = match (self, violation.get_excess(), violation.value.as_deref()) {
+            (_, None, value) => value.map(Cow::Borrowed),
+            (MatchingPass::Equal, Some(excess), value) => Some(format!("{value:?} {:?}", excess.bound).into()),
+            (MatchingPass::Reduced, Some(excess), _) => Some(if excess.is_upper_bound { "max" } else { "min" }.into()),
         };
-        key
+        let form = match (violation.get_excess(), &value) {
+            (Some(_), _) => "~",
+            (None, Some(_)) => "=",
+            (None, None) => "!",
+        };
+        let fingerprint = violation.evidence.as_ref().map_or("", |evidence| &evidence.fingerprint);
+        let mut key = String::with_capacity(item_path.len() + 64);
+        for component in [
+            value.as_deref().unwrap_or_default(),
+            form,
+            fingerprint,
+            violation.control_id.rule.as_str(),
+            &violation.control_id.control,
+        ] {
+            push_key(&mut key, component);
+        }
+        key + item_path
     }
 }
 
@@ -133,7 +147,7 @@ mod tests {
             (r#"[{"v":1},{"v":1}]"#, r#"[{"v":1},{"v":1},{"v":1}]"#, &[true, true, false]),
             ("[]", r#"[{"v":1}]"#, &[false]),
         ] {
-            let matches = match_existing_violations(&build_validated("r", current), &build_validated("r", stored));
+            let matches = match_violations(&build_validated("r", current), &build_validated("r", stored)).current_flags;
             assert_eq!(matches, expected, "{stored} to {current}");
         }
     }
@@ -141,6 +155,6 @@ mod tests {
     #[test]
     fn matches_only_same_control() {
         let [current, stored] = ["a", "b"].map(|control| build_validated(control, r#"[{"v":1}]"#));
-        assert_eq!(match_existing_violations(&current, &stored), [false]);
+        assert_eq!(match_violations(&current, &stored).current_flags, [false]);
     }
 }

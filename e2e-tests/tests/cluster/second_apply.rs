@@ -117,13 +117,9 @@ fn changes_no_generation_in_second_apply() {
             "too few objects were patched"
         );
         for (index, (created, reapplied)) in created.iter().zip(&reapplied).enumerate() {
-            assert_eq!(
-                created,
-                reapplied,
-                "{} under {}",
-                manifests[index],
-                settings["profiles"][index % PROFILE_COUNT]
-            );
+            let (changes, profile) =
+                (json_patch::diff(created, reapplied), &settings["profiles"][index % PROFILE_COUNT]);
+            assert!(changes.is_empty(), "{changes} in {} under {profile}", manifests[index]);
         }
     }
 }

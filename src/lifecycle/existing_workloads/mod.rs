@@ -17,8 +17,8 @@ use std::borrow::Cow;
 use owner::{OwnerReference, StoredWorkload, copy_app_armor_annotations, get_creation_time};
 
 use super::changed_containers::ChangedContainers;
-use super::{ValidatedObject, match_existing_violations};
-use crate::json::{Json, split_dotted_path};
+use super::{ValidatedObject, match_violations};
+use crate::json::Json;
 use crate::kubernetes::views::Pod;
 use crate::kubernetes::{FieldPath, Kind, PathScope, RequestTarget, UserInfo, WorkloadController};
 use crate::model::{ACCESS_PROBE_NAME, Disposition, LookupCache, Violation};
@@ -118,6 +118,8 @@ impl WorkloadRatchet<'_> {
     }
 
     /// The containers that a template update changes. A pod-level change affects all of them.
+    ///
+    /// `current` and `stored` need only the violations that can have changed.
     pub fn find_changed_containers(
         &self,
         [object, old_object]: [&Json; 2],
@@ -173,7 +175,7 @@ impl WorkloadRatchet<'_> {
             return vec![false; current.violations.len()];
         };
         let mut flags =
-            match_existing_violations(&select_pod(kind, current), &select_pod(owner_kind, &validated)).into_iter();
+            match_violations(&select_pod(kind, current), &select_pod(owner_kind, &validated)).current_flags.into_iter();
         current.violations.iter().map(|violation| is_in_pod(kind, violation) && flags.next() == Some(true)).collect()
     }
 }
@@ -185,10 +187,7 @@ fn is_in_pod(kind: &Kind, violation: &Violation) -> bool {
 /// The pod template of `validated` with its violations, whose paths become those of a Pod.
 fn select_pod<'o, 'a>(kind: &Kind, validated: &'o ValidatedObject<'_, 'a>) -> ValidatedObject<'o, 'a> {
     let template_path = kind.get_pod_template_path().unwrap_or_default();
-    let convert_path = |path: &FieldPath| {
-        let segments: Vec<_> = path.iter_segments().skip(split_dotted_path(template_path).count()).collect();
-        FieldPath::from_segments(&Kind::new("", "Pod"), &segments)
-    };
+    let convert_path = |path: &FieldPath| path.to_pod_path(kind);
     let violations = validated.violations.iter().filter(|violation| is_in_pod(kind, violation)).map(|violation| {
         let mut violation = Violation { place: convert_path(&violation.place), ..violation.clone() };
         let read_paths = violation.evidence.iter_mut().flat_map(|evidence| &mut evidence.read_paths);

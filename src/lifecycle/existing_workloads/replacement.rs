@@ -9,9 +9,10 @@ use crate::json::{Json, Schema};
 use crate::kubernetes::views::Pod;
 use crate::kubernetes::{ContainerList, PathScope};
 use crate::lifecycle::changed_containers::ChangedContainers;
-use crate::lifecycle::{ValidatedObject, is_template_changed, match_existing_violations};
-use crate::model::{Disposition, LookupCache, Violation};
+use crate::lifecycle::{ValidatedObject, is_template_changed, match_violations};
+use crate::model::{ControlId, Disposition, LookupCache, Violation};
 use crate::settings::existing_workloads::AllowedChange;
+use crate::text::join_with_limit;
 
 impl WorkloadRatchet<'_> {
     /// The live, old owner of a pod that the owner's controller sent. `None` for any other pod.
@@ -75,7 +76,7 @@ impl WorkloadRatchet<'_> {
         let description = OwnerReference::find(kind, object)?.describe();
         let flags = self.match_owner_violations(kind, validated, &owner, skips_defaults);
         let unverified = self.find_unverified_containers(object, &owner);
-        let mut ratcheted_controls = Vec::new();
+        let mut ratcheted_controls = Vec::<ControlId>::new();
         for (violation, is_in_template) in
             validated.violations.iter_mut().zip(flags).filter(|(violation, _)| is_eligible(violation))
         {
@@ -88,14 +89,15 @@ impl WorkloadRatchet<'_> {
                 ));
             } else {
                 violation.disposition = Disposition::Ratcheted;
-                ratcheted_controls
-                    .extend(Some(violation.control_id.to_string()).filter(|id| !ratcheted_controls.contains(id)));
+                if !ratcheted_controls.contains(&violation.control_id) {
+                    ratcheted_controls.push(violation.control_id.clone());
+                }
             }
         }
         (!ratcheted_controls.is_empty()).then(|| {
             format!(
                 "existingWorkloads: accepted with the old violations of {description}: {}",
-                ratcheted_controls.join(", ")
+                join_with_limit(ratcheted_controls.iter(), ", ", 1000)
             )
         })
     }
@@ -111,7 +113,7 @@ impl WorkloadRatchet<'_> {
         strategy.get_dotted("rollingUpdate.partition").as_i64().filter(|partition| *partition > 0)?;
         let current = self.validator.validate_template(kind, object.clone(), skips_defaults)?;
         let stored = self.validator.validate_template(kind, old_object.clone(), skips_defaults)?;
-        let mut flags = stored.violations.iter().zip(match_existing_violations(&stored, &current));
+        let mut flags = stored.violations.iter().zip(match_violations(&stored, &current).current_flags);
         let (fixed, _) = flags.find(|(violation, remains)| {
             !remains && violation.disposition == Disposition::Denied && !violation.is_unresolved
         })?;

@@ -155,10 +155,14 @@ impl<'d> TemplateDiff<'d> {
     /// Items correspond by identity, and must keep their order.
     fn is_list_unchanged(&mut self, items: &'d [Json<'d>], old_items: &'d [Json<'d>], is_in_fix: bool) -> bool {
         let list_key = self.keys.last().copied().unwrap_or_default();
+        let is_equal_pair = |(item, old_item): &(&Json, &Json)| item.is_equal(old_item);
+        let suffix_length = items.iter().rev().zip(old_items.iter().rev()).take_while(is_equal_pair).count();
+        let [changed_items, old_items] = [items, old_items].map(|list| list.split_at(list.len() - suffix_length).0);
+        let prefix_length = changed_items.iter().zip(old_items).take_while(is_equal_pair).count();
+        let mut old_items = old_items.iter().skip(prefix_length);
         let mut identities = BTreeSet::new();
-        identities.extend(old_items.iter().map(|item| build_item_identity(list_key, item)));
-        let mut old_items = old_items.iter();
-        for item in items {
+        identities.extend(old_items.clone().map(|item| build_item_identity(list_key, item)));
+        for item in changed_items.iter().skip(prefix_length) {
             let identity = build_item_identity(list_key, item);
             if !identities.contains(&identity) {
                 if self.visit_child(ITEM, Some(item), |diff| diff.is_permitted_addition(is_in_fix)) {

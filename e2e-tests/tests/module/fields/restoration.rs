@@ -104,3 +104,12 @@ fn restores_writes_of_built_in_rules_in_scheduled_pod() {
     response.assert_patched(&[POD_SECCOMP, NO_ESCALATION, "alwaysPullImages spec.containers[0].imagePullPolicy"]);
     assert_eq!(response.object, stored);
 }
+
+#[test]
+fn restores_toleration_seconds_that_api_server_resets() {
+    let (settings, manifest) =
+        (json!({"tolerationSeconds": {"notReady": 60}}), load_recorded_request("pod-create-minimal")["object"].take());
+    let stored = validate_request(&build_create_request(&manifest), &settings).object;
+    assert_ne!(stored["spec"]["tolerations"], manifest["spec"]["tolerations"]);
+    assert_eq!(validate_request(&build_update_request(&stored, &manifest), &settings).object, stored);
+}
