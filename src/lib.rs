@@ -13,7 +13,7 @@
 //! let decision = decide(request, &settings, &mut Offline)?;
 //!
 //! assert!(matches!(decision, Decision::Denied { .. }));
-//! assert_eq!(decision.findings()[0].place.to_string(), "spec.hostPID");
+//! assert_eq!(decision.list_violations()[0].path.to_string(), "spec.hostPID");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -35,15 +35,17 @@ mod settings;
 
 mod exemptions;
 
-mod lifecycle;
+mod patching;
 
 mod rules;
+
+mod lifecycle;
 
 mod admission;
 
 pub use admission::{Decision, DecisionContext, Patch, apply_defaults, decide, mutate, validate, validate_settings};
 pub use exemptions::UsedExemption;
-pub use json::limits::{MAX_NESTING_DEPTH, MAX_PAYLOAD_BYTES};
+pub use json::limits::MAX_PAYLOAD_BYTES;
 pub use json::{ParseError, ParseErrorKind, PathPattern, PatternSegment, Selector};
 pub use kubernetes::metadata::{find_controller_owner, is_mirror_pod};
 pub use kubernetes::server_defaults::OMITTED_WHEN_ZERO;
@@ -51,10 +53,10 @@ pub use kubernetes::toleration::build_default_tolerations;
 pub use kubernetes::{
     FieldPath, ImageReference, Kind, Quantity, Request, WORKLOAD_CONTROLLERS, WorkloadController, canonicalize_quantity,
 };
-pub use lifecycle::Phase;
+
 pub use model::{
     AppliedEdit, ControlId, Disposition, LookupProvider, LookupQuery, LookupResult, MAX_LOOKUPS, ObjectQuery, Offline,
-    OmittedEdit, RuleId, SkipReason, Violation,
+    OmittedEdit, Phase, RuleId, SkipReason, Violation,
 };
 pub use settings::fields::FieldRulePaths;
 pub use settings::{Settings, SettingsError, extract_settings};

@@ -36,7 +36,7 @@ fn list_names_after<'c>(code: &'c str, prefix: &str) -> Vec<&'c str> {
 #[test]
 fn imports_only_from_lower_layers() {
     let layers = list_declared_modules("src/lib.rs");
-    assert_eq!(layers.len(), 9);
+    assert_eq!(layers.len(), 10);
     for (index, layer) in layers.iter().enumerate() {
         for file in list_source_files(&Path::new("src").join(layer)) {
             let code = read_code(&file);
@@ -55,7 +55,7 @@ fn imports_only_from_lower_layers() {
 #[test]
 fn keeps_rules_independent_and_typed() {
     let mut rules = list_declared_modules("src/rules/mod.rs");
-    rules.retain(|name| !["input", "registry", "test_support"].contains(&&**name));
+    rules.retain(|name| !["input", "registry", "rule_set", "test_support"].contains(&&**name));
     for file in list_source_files(Path::new("src/rules")) {
         let Some(own_rule) = rules.iter().find(|rule| file.with_extension("").starts_with(format!("src/rules/{rule}")))
         else {
@@ -71,6 +71,37 @@ fn keeps_rules_independent_and_typed() {
                 file.display()
             );
         }
-        assert!(own_rule == "fields" || !code.contains("get_untyped_object"), "{} reads untyped JSON", file.display());
+    }
+}
+
+/// Untyped reads compile with any field name, so they stay in the code that converts or compares JSON.
+#[test]
+fn reads_untyped_json_only_in_listed_modules() {
+    const PERMITTED_PREFIXES: [&str; 14] = [
+        // Parsers of objects, lookup responses and settings.
+        "src/json/",
+        "src/kubernetes/",
+        "src/model/lookup.rs",
+        "src/model/namespace.rs",
+        "src/settings/",
+        // Paths from the settings.
+        "src/rules/fields/",
+        "src/rules/input.rs",
+        // Validation of a patched object.
+        "src/patching/pod_constraints/",
+        // Comparison of two objects.
+        "src/lifecycle/cleanup.rs",
+        "src/lifecycle/effective_object.rs",
+        "src/lifecycle/gate.rs",
+        "src/lifecycle/ratchet/",
+        "src/lifecycle/reencoding.rs",
+        "src/lifecycle/selected_labels.rs",
+    ];
+    for file in list_source_files(Path::new("src")) {
+        let code = read_code(&file);
+        let reads_untyped_json =
+            ["get_dotted(", ".get(\"", "get_untyped_object("].iter().any(|call| code.contains(call));
+        let is_permitted = PERMITTED_PREFIXES.iter().any(|prefix| file.to_str().unwrap().starts_with(prefix));
+        assert!(is_permitted || !reads_untyped_json, "{} reads untyped JSON", file.display());
     }
 }

@@ -116,7 +116,7 @@ pub fn admit_request<'l>(
             cause: Some(edit.cause.to_string()),
             ..EditView::new(&edit.control_id, &edit.path)
         }));
-        let mut violations = ViolationView::from_violations(decision.findings(), request);
+        let mut violations = ViolationView::from_violations(decision.list_violations(), request);
         if resource.is_some_and(|resource| resource.is_monitor_mode) {
             downgrade_denials(&mut violations, Disposition::Warned);
             admission.merge_violations(violations);

@@ -68,7 +68,7 @@ impl ViolationView {
     pub(crate) fn from_violations(violations: &[Violation], request: &Value) -> Vec<Self> {
         let pod = LazyCell::new(|| PodIndex::from_request(request));
         let convert = |violation: &Violation| {
-            let (rule, path) = (violation.control_id.to_string(), violation.place.to_string());
+            let (rule, path) = (violation.control_id.to_string(), violation.path.to_string());
             let (message, container) = (violation.to_string(), violation.container.as_deref());
             let pod = (violation.disposition == Disposition::Denied).then(|| pod.as_ref()).flatten();
             ViolationView {

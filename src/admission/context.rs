@@ -59,10 +59,10 @@ impl DecisionContext {
         for violation in violations.iter_mut().filter(|violation| violation.disposition <= Disposition::Warned) {
             violation.item = describe_list_item(object, violation).map(String::into_boxed_str);
             // An image exemption covers a pod-level field only if it names every container.
-            scopes.insert(if let PathScope::Volume(_) = violation.place.scope {
+            scopes.insert(if let PathScope::Volume(_) = violation.path.scope {
                 PathScope::Pod
             } else {
-                violation.place.scope
+                violation.path.scope
             });
         }
         let Some(pod) = (!scopes.is_empty()).then(|| Pod::from_object(kind, object)).flatten() else { return };
@@ -79,7 +79,7 @@ impl DecisionContext {
 /// Names the innermost volume or port on the path of `violation`, such as `volume "logs"`.
 fn describe_list_item(mut value: &Json, violation: &Violation) -> Option<String> {
     let (mut noun, mut description) = (None, None);
-    for segment in violation.place.iter_segments() {
+    for segment in violation.path.iter_segments() {
         if !matches!(value, Json::Object(_) | Json::Array(_)) {
             break;
         }

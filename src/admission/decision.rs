@@ -2,8 +2,8 @@
 
 use super::DecisionContext;
 use crate::json::Json;
-use crate::lifecycle::Phase;
-use crate::model::{AppliedEdit, Disposition, SkipReason, Violation};
+
+use crate::model::{AppliedEdit, Disposition, Phase, SkipReason, Violation};
 
 pub enum Decision<'a> {
     /// Accepted unchanged, without running a rule.
@@ -33,7 +33,7 @@ impl<'a> Decision<'a> {
         context: DecisionContext,
     ) -> Self {
         violations.sort_unstable_by(|a, b| {
-            (a.disposition, &a.control_id, &a.place).cmp(&(b.disposition, &b.control_id, &b.place))
+            (a.disposition, &a.control_id, &a.path).cmp(&(b.disposition, &b.control_id, &b.path))
         });
         if violations.first().is_some_and(|first| first.disposition == Disposition::Denied) {
             Decision::Denied { phase, violations, context }
@@ -43,7 +43,7 @@ impl<'a> Decision<'a> {
     }
 
     /// The violations, sorted by disposition, rule and path.
-    pub fn findings(&self) -> &[Violation] {
+    pub fn list_violations(&self) -> &[Violation] {
         match self {
             Decision::Skipped(_) | Decision::Exempt(_) | Decision::Gated => &[],
             Decision::Accepted { violations, .. } | Decision::Denied { violations, .. } => violations,

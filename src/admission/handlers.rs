@@ -1,9 +1,10 @@
 //! The entry points. Each takes and returns Kubewarden's JSON.
 
-use super::pipeline::{EvaluationMode, evaluate_request};
+use super::pipeline::evaluate_request;
 use super::response::ValidationResponse;
 use crate::json::{Json, limits};
 use crate::kubernetes::Request;
+use crate::lifecycle::EvaluationMode;
 use crate::model::{LookupProvider, Offline};
 use crate::settings::{EncodedSettings, Settings};
 

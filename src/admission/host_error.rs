@@ -1,6 +1,6 @@
 //! Classifies the errors of Kubewarden's host capabilities, which are plain text.
 
-use crate::model::{LookupQuery, LookupResult};
+use crate::model::{ACCESS_PROBE_NAME, LookupQuery, LookupResult};
 use crate::text::truncate_with_ellipsis;
 
 const MAX_CAUSE_BYTES: usize = 240;
@@ -31,12 +31,32 @@ pub fn classify_host_error(query: &LookupQuery, capability: &str, error: &str) -
             "give policy-server's ServiceAccount an RBAC rule to get {} ({})",
             query.kind, query.api_version
         )),
+        // The probe of a workload kind only tests access, so it does not depend on the wording for a missing object.
+        LookupQuery::Object(query) if query.name == ACCESS_PROBE_NAME && query.kind != "Pod" && !is_outage(cause) => {
+            LookupResult::NotFound
+        }
         LookupQuery::Image(image) => match describe_registry_failure(image, cause) {
             Some(description) => LookupResult::Unavailable(format!("{description}: {}", summary())),
             None => LookupResult::NotFound,
         },
         LookupQuery::Object(_) | LookupQuery::Pods => LookupResult::Unavailable(summary()),
     }
+}
+
+fn is_outage(cause: &str) -> bool {
+    let cause = cause.to_ascii_lowercase();
+    let phrases = [
+        "connect",
+        "timed out",
+        "timeout",
+        "unavailable",
+        "unauthorized",
+        "too many requests",
+        "internal error",
+        "serviceerror",
+        "hypererror",
+    ];
+    phrases.iter().any(|phrase| cause.contains(phrase))
 }
 
 /// `None` if the registry reports that the image does not exist.
@@ -102,6 +122,15 @@ mod tests {
         ] {
             let result = classify_host_error(&query, "kubernetes/get_resource", error);
             assert!(matches!(&result, LookupResult::Unavailable(cause) if cause.contains(expected)), "{result:?}");
+        }
+    }
+
+    #[test]
+    fn fails_access_probe_only_for_denial_or_outage() {
+        let query = LookupQuery::Object(ObjectQuery::new("apps/v1", "ReplicaSet", "demo", ACCESS_PROBE_NAME));
+        for (error, expected) in [("no such object", false), ("a is forbidden", true), ("Connection refused", true)] {
+            let result = classify_host_error(&query, "kubernetes/get_resource", error);
+            assert_eq!(matches!(result, LookupResult::Unavailable(_)), expected, "{error}");
         }
     }
 

@@ -1,22 +1,19 @@
 //! The evaluation pipeline and Kubewarden's protocol.
 
-mod baseline;
 mod context;
 mod decision;
-mod evaluation;
+
 mod handlers;
 #[cfg(all(feature = "wapc", target_arch = "wasm32"))]
 mod heap;
 #[cfg(any(feature = "wapc", test))]
 mod host_error;
-mod namespace_scope;
+
 mod pipeline;
 mod redaction;
-mod reencoded_cleanup;
+
 mod response;
-mod rule_set;
-mod skip;
-mod template_validator;
+mod stages;
 #[cfg(feature = "wapc")]
 mod wapc;
 

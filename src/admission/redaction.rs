@@ -7,10 +7,10 @@ use crate::model::Violation;
 
 pub fn redact_violations(kind: &Kind, violations: &mut [Violation]) {
     for violation in violations {
-        if kind.is_core("Secret") && !violation.place.iter_segments().eq(split_dotted_path("type")) {
+        if kind.is_core("Secret") && !violation.path.iter_segments().eq(split_dotted_path("type")) {
             // The permitted values in the remediation can be Secret data too.
             violation.redact_value(true);
-        } else if !violation.is_missing_item && is_sensitive_path(&violation.place) {
+        } else if !violation.is_missing_item && is_sensitive_path(&violation.path) {
             violation.redact_value(false);
         }
     }

@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use super::{Decision, Patch};
-use crate::json::{Json, ParseError};
+use crate::json::{Json, ParseError, ParseErrorKind};
 use crate::model::{Disposition, Violation};
 use crate::text::{format_lines_with_limit, join_with_limit, truncate_with_ellipsis};
 
@@ -40,7 +40,10 @@ impl<'a> ValidationResponse<'a> {
 
     pub fn from_parse_error(error: &ParseError) -> Self {
         ValidationResponse {
-            denial: Some((400, truncate_with_ellipsis(format!("malformed request: {error}"), MAX_MESSAGE_BYTES))),
+            denial: Some((
+                if error.get_kind() == ParseErrorKind::Internal { 500 } else { 400 },
+                truncate_with_ellipsis(format!("malformed request: {error}"), MAX_MESSAGE_BYTES),
+            )),
             warnings: Vec::new(),
             audit_annotations: vec![("outcome", "malformed".into())],
             patch: None,
@@ -78,7 +81,7 @@ fn filter_violations<'d>(
     decision: &'d Decision,
     disposition: Disposition,
 ) -> impl Iterator<Item = &'d Violation> + Clone {
-    decision.findings().iter().filter(move |violation| violation.disposition == disposition)
+    decision.list_violations().iter().filter(move |violation| violation.disposition == disposition)
 }
 
 fn format_denial_message(decision: &Decision) -> String {
@@ -125,7 +128,7 @@ fn build_audit_annotations(decision: &Decision) -> Vec<(&'static str, Cow<'stati
     add_list("wrote", &mut edits.map(|edit| (&edit.control_id, &edit.path)));
     for disposition in [Disposition::Denied, Disposition::Warned, Disposition::Ratcheted, Disposition::Exempt] {
         let violations = filter_violations(decision, disposition);
-        add_list(disposition.get_id(), &mut violations.map(|violation| (&violation.control_id, &violation.place)));
+        add_list(disposition.get_id(), &mut violations.map(|violation| (&violation.control_id, &violation.path)));
     }
     annotations
 }

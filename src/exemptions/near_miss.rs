@@ -56,7 +56,7 @@ fn describe_only_mismatch(
         return None;
     }
     let conditions = (
-        matched.covers_control(&violation.control_id, violation.place.scope),
+        matched.covers_control(&violation.control_id, violation.path.scope),
         matched.covers_value(violation),
         exemptions.covers_mounts(matched, violation),
     );
@@ -66,7 +66,7 @@ fn describe_only_mismatch(
         }
         (Some(Mismatch::Namespace), (true, true, true)) => Some("it is for other namespaces".to_owned()),
         (Some(Mismatch::User), (true, true, true)) => Some("it is for other users or groups".to_owned()),
-        (None, (false, true, true)) => describe_image_mismatch(matched, pod?, violation.place.scope),
+        (None, (false, true, true)) => describe_image_mismatch(matched, pod?, violation.path.scope),
         (None, (true, false, true)) => Some(format!(
             "it permits only the values {}",
             join_setting_values(entry.values.iter().map(|glob| &glob.0), 0)

@@ -8,7 +8,7 @@ use super::{RequestExemptions, UsedExemption};
 use crate::json::{Json, PathSegment};
 use crate::kubernetes::views::Pod;
 use crate::kubernetes::{ImageReference, Kind, PathScope};
-use crate::model::{ControlId, Violation};
+use crate::model::{ControlId, Disposition, Violation};
 use crate::settings::pod_security::is_baseline_control;
 use crate::text::Glob;
 
@@ -37,7 +37,7 @@ impl MatchedEntry<'_> {
         let matches_text = |text: &str| globs.iter().any(|glob| matches_value(&glob.0, text));
         // `true` does not say which field is set, so the field's name matches too.
         let matches_field_name =
-            || matches!(violation.place.iter_segments().last(), Some(PathSegment::Key(key)) if matches_text(&key));
+            || matches!(violation.path.iter_segments().last(), Some(PathSegment::Key(key)) if matches_text(&key));
         globs.is_empty()
             || violation
                 .value
@@ -127,8 +127,7 @@ impl<'s> ObjectExemptions<'s> {
     }
 
     pub(super) fn covers_mounts(&self, matched: &MatchedEntry, violation: &Violation) -> bool {
-        !matched.candidate.entry.read_only_mounts
-            || self.writable_volumes.binary_search(&violation.place.scope).is_err()
+        !matched.candidate.entry.read_only_mounts || self.writable_volumes.binary_search(&violation.path.scope).is_err()
     }
 
     fn iter_covering(&self, violation: &Violation, scope: PathScope) -> impl Iterator<Item = &MatchedEntry<'s>> {
@@ -140,15 +139,16 @@ impl<'s> ObjectExemptions<'s> {
         })
     }
 
-    /// The entry that covers `violation` for the containers of `scope`, preferring one that does not warn.
-    /// Returns `Some(true)` if that entry warns.
-    pub fn apply_exemption(&self, violation: &mut Violation, scope: PathScope) -> Option<bool> {
-        let is_warning = |matched: &&MatchedEntry| matched.candidate.entry.warns();
-        let matched = self.iter_covering(violation, scope).min_by_key(is_warning)?;
-        let (description, warns) = (matched.candidate.describe(), is_warning(&matched));
-        matched.mark_used();
-        violation.exemption = Some(description.to_string().into());
-        Some(warns)
+    /// Applies the entry that covers `violation` for the containers of `scope`, preferring one that does not warn.
+    /// Returns whether there is one.
+    pub fn apply_exemption(&self, violation: &mut Violation, scope: PathScope) -> bool {
+        let covering = self.iter_covering(violation, scope).min_by_key(|matched| matched.candidate.entry.warns());
+        let Some(candidate) = covering.filter(|matched| matched.mark_used()).map(|matched| matched.candidate) else {
+            return false;
+        };
+        violation.exemption = Some(candidate.describe().to_string().into());
+        violation.disposition = if candidate.entry.warns() { Disposition::Warned } else { Disposition::Exempt };
+        true
     }
 
     pub fn covers_violation(&self, violation: &Violation, scope: PathScope) -> bool {
@@ -157,7 +157,7 @@ impl<'s> ObjectExemptions<'s> {
 
     /// Whether an entry with an image condition covers `violation`.
     pub fn is_exempt_by_image(&self, violation: &Violation) -> bool {
-        self.iter_covering(violation, violation.place.scope).any(|matched| !matched.candidate.entry.images.is_empty())
+        self.iter_covering(violation, violation.path.scope).any(|matched| !matched.candidate.entry.images.is_empty())
     }
 
     pub fn list_used_exemptions(&self) -> Vec<UsedExemption> {

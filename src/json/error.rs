@@ -12,10 +12,12 @@ pub struct ParseError(Box<ParseErrorInner>);
 pub enum ParseErrorKind {
     /// The input is not JSON in UTF-8.
     Syntax,
-    /// The input is too large or nested too deeply.
+    /// The input is too large.
     LimitExceeded,
     /// A field is missing, or has an unexpected type or value.
     InvalidValue,
+    /// The policy has a fault, and its decision cannot be trusted.
+    Internal,
 }
 
 #[derive(Debug)]

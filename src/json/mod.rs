@@ -22,4 +22,4 @@ pub use path::{PathSegment, split_dotted_path, take_first_key, write_path};
 pub use path_matching::{PathMatch, PathNode, parse_matches};
 pub use path_pattern::{PathPattern, PatternSegment, Selector};
 pub use schema::Schema;
-pub use value::{Json, Member};
+pub use value::{Json, Member, take_unparsed_read};

@@ -60,7 +60,6 @@ impl<'a> Json<'a> {
     }
 
     /// The value with at least its top level parsed. Only a raw value is copied.
-    #[inline(never)]
     pub fn to_shallow_parsed(&self) -> Cow<'_, Json<'a>> {
         match self {
             Json::Raw(text) => Cow::Owned(Json::parse_raw(text, Schema::Any(0)).unwrap_or_default()),
@@ -76,7 +75,6 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    #[inline(never)]
     fn parse_document(text: &'a str, schema: Schema, is_validated: bool) -> Result<Json<'a>, ParseError> {
         let mut parser = Parser { scanner: Scanner::new(text, is_validated), pending_members: Vec::new() };
         let json = parser.parse_value(schema, &Json::Null)?;

@@ -1,6 +1,7 @@
 //! The JSON tree, and reading and writing at a path.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
 use super::PathSegment;
 use super::compare::is_equal_str;
@@ -24,6 +25,15 @@ pub type Member<'a> = (Cow<'a, str>, Json<'a>);
 
 static NULL: Json<'static> = Json::Null;
 
+thread_local! {
+    static HAS_UNPARSED_READ: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread has read into a raw value since the last call. Such a read finds nothing, so it can hide a violation.
+pub fn take_unparsed_read() -> bool {
+    HAS_UNPARSED_READ.take()
+}
+
 fn search_sorted_members(members: &[Member], key: &str) -> Result<usize, usize> {
     members.binary_search_by(|(name, _)| name.bytes().cmp(key.bytes()))
 }
@@ -46,20 +56,21 @@ impl<'a> Json<'a> {
         object
     }
 
-    /// A raw value reads as unset. Views cannot do that; this assertion covers untyped access.
-    fn assert_parsed(&self) -> &Self {
-        debug_assert!(!matches!(self, Json::Raw(raw) if *raw != "null"), "a raw value was read before parsing");
+    /// Views cannot read a raw value. This check covers untyped access, in every build.
+    fn check_parsed(&self, first_char: char) -> &Self {
+        if matches!(self, Json::Raw(text) if text.starts_with(first_char)) {
+            debug_assert!(cfg!(test), "a raw value was read before parsing");
+            HAS_UNPARSED_READ.set(true);
+        }
         self
     }
 
     /// The member `key`, or null.
-    #[inline(never)] // Inlining it into every rule grows the module by a fifth.
     pub fn get(&self, key: &str) -> &Json<'a> {
         let members = self.as_object();
         find_member_index(members, key).and_then(|index| members.get(index)).map_or(&NULL, |(_, value)| value)
     }
 
-    #[inline(never)]
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Json<'a>> {
         let Json::Object(members) = self else { return None };
         let index = find_member_index(members, key)?;
@@ -67,7 +78,6 @@ impl<'a> Json<'a> {
     }
 
     /// The member or item at `segment`, or null.
-    #[inline(never)]
     pub fn get_child(&self, segment: &PathSegment) -> &Json<'a> {
         match segment {
             PathSegment::Key(key) => self.get(key),
@@ -89,7 +99,6 @@ impl<'a> Json<'a> {
     }
 
     /// The value at a dotted path such as `metadata.labels`, or null.
-    #[inline(never)]
     pub fn get_dotted(&self, path: &str) -> &Json<'a> {
         self.get_path(super::split_dotted_path(path))
     }
@@ -101,7 +110,7 @@ impl<'a> Json<'a> {
 
     /// The members; empty for any other type.
     pub fn as_object(&self) -> &[Member<'a>] {
-        match self.assert_parsed() {
+        match self.check_parsed('{') {
             Json::Object(members) => members,
             _ => &[],
         }
@@ -109,7 +118,7 @@ impl<'a> Json<'a> {
 
     /// The items; empty for any other type.
     pub fn as_array(&self) -> &[Json<'a>] {
-        match self.assert_parsed() {
+        match self.check_parsed('[') {
             Json::Array(items) => items,
             _ => &[],
         }
@@ -117,7 +126,7 @@ impl<'a> Json<'a> {
 
     /// The string; empty for any other type, like the zero value in Kubernetes types.
     pub fn as_str(&self) -> &str {
-        match self.assert_parsed() {
+        match self.check_parsed('"') {
             Json::String(text) => text,
             _ => "",
         }
@@ -128,6 +137,18 @@ impl<'a> Json<'a> {
         if let Json::Raw(text) = self { Some(text) } else { None }
     }
 
+    /// A copy that borrows no text. It lacks the numbers that are not integers, and what is below `Schema::DEEP`.
+    pub fn into_owned(self) -> Json<'static> {
+        match self {
+            Json::String(text) => Json::String(text.into_owned().into()),
+            Json::Array(items) => Json::Array(items.into_iter().map(Json::into_owned).collect()),
+            Json::Object(members) => Json::Object(
+                members.into_iter().map(|(key, value)| (key.into_owned().into(), value.into_owned())).collect(),
+            ),
+            scalar => scalar.as_bool().map(Json::Bool).or(scalar.as_i64().map(Json::Integer)).unwrap_or_default(),
+        }
+    }
+
     pub fn into_string(self) -> Cow<'a, str> {
         match self {
             Json::String(text) => text,
@@ -135,7 +156,6 @@ impl<'a> Json<'a> {
         }
     }
 
-    #[inline(never)]
     pub fn as_bool(&self) -> Option<bool> {
         match self {
             Json::Bool(value) => Some(*value),
@@ -148,7 +168,6 @@ impl<'a> Json<'a> {
         self.as_bool() == Some(true)
     }
 
-    #[inline(never)]
     pub fn as_i64(&self) -> Option<i64> {
         match self {
             Json::Integer(value) => Some(*value),
@@ -176,7 +195,6 @@ impl<'a> Json<'a> {
     }
 
     /// The content of a string, or the JSON text of any other value.
-    #[inline(never)]
     pub fn to_plain_string(&self) -> Cow<'_, str> {
         match self {
             Json::String(text) => Cow::Borrowed(text),
@@ -189,7 +207,6 @@ impl<'a> Json<'a> {
     }
 
     /// The value as a violation reports it: `None` if it is unset.
-    #[inline(never)]
     pub fn to_reported_value(&self) -> Option<String> {
         self.is_set().then(|| self.to_plain_string().into_owned())
     }
@@ -270,6 +287,12 @@ mod tests {
         json.set_path(split_dotted_path("a.b.c"), Json::Bool(true));
         assert!(json.write_at_path(split_dotted_path("a.list"), Json::Integer(2), true));
         assert_eq!(json.to_json_string(), r#"{"a":{"b":{"c":true},"big":12345678901234567890123,"list":[1,2]}}"#);
+    }
+
+    #[test]
+    fn records_read_into_raw_value() {
+        assert!(!Json::Raw("5").get("a").is_set() && !take_unparsed_read());
+        assert!(!Json::Raw(r#"{"a":1}"#).get("a").is_set() && take_unparsed_read());
     }
 
     #[test]

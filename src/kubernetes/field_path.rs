@@ -157,7 +157,6 @@ struct StaticSegments<'s> {
 impl<'s> Iterator for StaticSegments<'s> {
     type Item = PathSegment<'s>;
 
-    #[inline(never)]
     fn next(&mut self) -> Option<PathSegment<'s>> {
         match self.parent_paths.iter_mut().find(|path| !path.is_empty()) {
             Some(path) => take_first_key(path),

@@ -34,12 +34,6 @@ pub struct RequestTarget<'a> {
     pub scaled_kind: Option<Kind<'static>>,
 }
 
-impl RequestTarget<'_> {
-    pub fn is_ephemeral_containers(&self) -> bool {
-        self.kind.is_pod() && self.subresource == "ephemeralcontainers"
-    }
-}
-
 pub struct UserInfo<'a> {
     pub username: Cow<'a, str>,
     groups: Json<'a>,

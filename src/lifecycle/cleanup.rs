@@ -1,11 +1,8 @@
 //! Detects cleanup: an update that only removes finalizers or owner references.
 
-use std::borrow::Cow;
-use std::collections::BTreeSet;
-
 use crate::json::{Json, Schema};
 use crate::kubernetes::RequestTarget;
-use crate::kubernetes::metadata::{CLEANUP_FIELDS, SERVER_MANAGED_FIELDS};
+use crate::kubernetes::metadata::{CLEANUP_FIELDS, SERVER_MANAGED_FIELDS, diff_metadata_list};
 use crate::kubernetes::toleration::DEFAULT_SECONDS;
 use crate::kubernetes::views::{List, Parsed, Toleration};
 
@@ -19,21 +16,6 @@ pub fn is_cleanup(target: &RequestTarget, object: &mut Json, old_object: &mut Js
     is_cleanup_metadata_change(object, old_object, &|_| false)
         && (ignores_status || object.get("status").is_equal(old_object.get("status")))
         && is_content_unchanged(target.kind.is_pod(), object, old_object)
-}
-
-/// The entries of the metadata list `key` that `object` has and `other` lacks.
-pub fn diff_metadata_list<'j>(object: &'j Json, other: &'j Json, key: &str) -> impl Iterator<Item = Cow<'j, str>> {
-    let [entries, other_entries] =
-        [object.get("metadata").get(key).as_array(), other.get("metadata").get(key).as_array()];
-    // Entries usually keep their order, and then no set is needed.
-    let mut remaining = other_entries.iter();
-    let is_subsequence = entries.iter().all(|entry| remaining.any(|other_entry| other_entry.is_equal(entry)));
-    let candidates = if is_subsequence { &[] } else { entries };
-    let mut known_entries = BTreeSet::new();
-    if !candidates.is_empty() {
-        known_entries.extend(other_entries.iter().map(Json::to_plain_string));
-    }
-    candidates.iter().map(Json::to_plain_string).filter(move |entry| !known_entries.contains(entry))
 }
 
 pub(super) fn removes_cleanup_entry(object: &Json, old_object: &Json) -> bool {

@@ -4,11 +4,16 @@
 //! back with canonical durations, quantities and timestamps, and with zero values omitted or added. Built-in
 //! kinds are normalized by the API server, so there every difference is a real change.
 
+use std::collections::BTreeSet;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::cleanup::removes_cleanup_entry;
+use crate::exemptions::ObjectExemptions;
 use crate::json::{Json, PathSegment};
 use crate::kubernetes::{Kind, canonicalize_quantity};
+use crate::model::Disposition;
+use crate::rules::RuleSet;
 
 /// Deeper values are compared as they are. The bound limits recursion.
 const MAX_DEPTH: usize = 32;
@@ -20,6 +25,25 @@ pub fn restore_stored_encoding<'a>(kind: &Kind, object: &Json<'a>, old_object: &
     }
     let mut restored = object.clone();
     restore_members(&mut restored, old_object, 0).then_some(restored)
+}
+
+/// Whether `sent` has a violation that `restored` lacks. A rule can tell a zero value from an unset field, or `1.10` from
+/// `1100m`. Patching the stored encoding back neither denies the update nor admits the value.
+pub fn adds_violation<'a>(rules: &RuleSet<'a>, sent: &Json<'a>, restored: &Json<'a>, old_object: &Json<'a>) -> bool {
+    let mut objects = [sent, restored, old_object].map(Json::clone);
+    if objects.iter_mut().any(|object| rules.parse_object(object).is_err()) {
+        return true;
+    }
+    let [sent, restored, old_object] = &objects;
+    let list_keys = |object| {
+        let violations = rules.validate_object(object, old_object, &ObjectExemptions::default()).violations;
+        let denied = violations.into_iter().filter(|violation| violation.disposition == Disposition::Denied);
+        // Another encoding of a value to look up is another value.
+        BTreeSet::from_iter(denied.map(|violation| {
+            (violation.control_id, violation.path, violation.value.filter(|_| violation.is_unresolved))
+        }))
+    };
+    !list_keys(sent).is_subset(&list_keys(restored))
 }
 
 /// Returns whether anything was restored.

@@ -4,6 +4,7 @@ mod clock;
 mod edit;
 mod lookup;
 mod namespace;
+mod phase;
 mod rule_id;
 mod skip_reason;
 mod violation;
@@ -14,6 +15,7 @@ pub use lookup::{
     ObjectQuery, Offline, UNPARSABLE_RESPONSE,
 };
 pub use namespace::{NamespaceMetadata, RequestNamespace, StringMap};
+pub use phase::Phase;
 pub use rule_id::{ControlId, RuleId};
 pub use skip_reason::SkipReason;
 pub use violation::{Action, Disposition, Excess, Violation, ViolationCollector};

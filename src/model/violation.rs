@@ -64,8 +64,7 @@ pub struct Violation {
     /// The volume, port or variable that contains the path, such as `volume "logs"`.
     #[serde(skip)]
     pub item: Option<Box<str>>,
-    #[serde(rename = "path")]
-    pub place: FieldPath,
+    pub path: FieldPath,
     /// `None` if the violation is that the field is unset.
     pub value: Option<String>,
     #[serde(rename = "remedy")]
@@ -73,6 +72,9 @@ pub struct Violation {
     /// The value needs a lookup that has not succeeded, so it may be valid.
     #[serde(rename = "unchecked")]
     pub is_unresolved: bool,
+    /// That lookup has not been made.
+    #[serde(skip)]
+    pub(crate) is_pending: bool,
     /// The name, or else the index, of the exemption that covers the violation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exemption: Option<Box<str>>,
@@ -83,15 +85,15 @@ pub struct Violation {
     #[serde(skip)]
     pub(crate) has_custom_message: bool,
     #[serde(skip)]
-    pub(crate) evidence: Option<Box<Evidence>>,
+    pub(crate) ratchet_key: Option<Box<RatchetKey>>,
 }
 
 /// What ratcheting compares in addition to the control, the path and the value. It is never reported.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Evidence {
+pub struct RatchetKey {
     /// The content that caused the violation, where `value` only describes it.
     pub fingerprint: String,
-    /// The fields that caused the violation, where `place` is only their common parent.
+    /// The fields that caused the violation, where `path` is only their common parent.
     pub read_paths: Vec<FieldPath>,
     pub excess: Option<Excess>,
     /// The value is below a `min`, possibly that of an alternative.
@@ -142,7 +144,7 @@ impl Violation {
     pub(crate) fn new(
         control_id: ControlId,
         action: Action,
-        place: FieldPath,
+        path: FieldPath,
         value: Option<String>,
         remediation: Cow<'static, str>,
     ) -> Self {
@@ -151,15 +153,16 @@ impl Violation {
             disposition,
             control_id,
             container: None,
-            place,
+            path,
             value,
             remediation,
             is_unresolved: false,
+            is_pending: false,
             item: None,
             exemption: None,
             is_missing_item: false,
             has_custom_message: false,
-            evidence: None,
+            ratchet_key: None,
         }
     }
 
@@ -168,11 +171,11 @@ impl Violation {
     }
 
     pub(crate) fn get_excess(&self) -> Option<Excess> {
-        self.evidence.as_ref()?.excess
+        self.ratchet_key.as_ref()?.excess
     }
 
-    pub(crate) fn get_evidence_mut(&mut self) -> &mut Evidence {
-        self.evidence.get_or_insert_default()
+    pub(crate) fn get_ratchet_key_mut(&mut self) -> &mut RatchetKey {
+        self.ratchet_key.get_or_insert_default()
     }
 
     /// Records that a lookup found the value to be invalid.
@@ -180,10 +183,16 @@ impl Violation {
         if !self.has_custom_message {
             self.remediation = remediation.into();
         }
-        self.is_unresolved = false;
+        (self.is_unresolved, self.is_pending) = (false, false);
+    }
+
+    pub(crate) fn mark_pending(&mut self) -> &mut Self {
+        (self.is_unresolved, self.is_pending) = (true, true);
+        self
     }
 
     pub(crate) fn mark_lookup_failed(&mut self, cause: &str) {
+        self.is_pending = false;
         self.remediation = truncate_with_ellipsis(format!("could not be checked: {cause}"), 400).into();
     }
 
@@ -215,7 +224,7 @@ impl Violation {
 
 impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}: {}", self.control_id, self.place)?;
+        write!(f, "{}: {}", self.control_id, self.path)?;
         match (&self.container, &self.item) {
             (Some(container), Some(item)) => write!(f, " (container {}, {item})", Quoted(container))?,
             (Some(container), None) => write!(f, " (container {})", Quoted(container))?,
@@ -256,22 +265,11 @@ impl<'v> ViolationCollector<'v> {
         value: Option<String>,
         remediation: impl Into<Cow<'static, str>>,
     ) -> &mut Violation {
-        self.push_violation(path, value, remediation.into())
+        self.violations.push_mut(Violation::new(self.control_id.clone(), self.action, path, value, remediation.into()))
     }
 
     /// Adds a violation that `Rule::resolve_lookup` confirms or dismisses.
     pub fn add_pending_lookup(&mut self, path: FieldPath, value: String) -> &mut Violation {
-        let violation = self.push_violation(path, Some(value), Cow::Borrowed(""));
-        violation.is_unresolved = true;
-        violation
-    }
-
-    fn push_violation(
-        &mut self,
-        place: FieldPath,
-        value: Option<String>,
-        remediation: Cow<'static, str>,
-    ) -> &mut Violation {
-        self.violations.push_mut(Violation::new(self.control_id.clone(), self.action, place, value, remediation))
+        self.add_violation(path, Some(value), "").mark_pending()
     }
 }

@@ -3,8 +3,8 @@
 
 use super::{Rule, RuleInput};
 use crate::kubernetes::views::ImageField;
-use crate::lifecycle::PatchBuilder;
 use crate::model::{ControlId, EditKind, Violation, ViolationCollector};
+use crate::patching::PatchBuilder;
 use crate::settings::RuleSettings;
 use crate::settings::always_pull_images::AlwaysPullImages;
 

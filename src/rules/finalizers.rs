@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Rule, RuleInput, RuleTarget};
+use super::{Rule, RuleInput, RuleRequirements, RuleTarget};
 use crate::json::Json;
 use crate::kubernetes::{FieldPath, Kind, PathScope};
-use crate::lifecycle::PatchBuilder;
 use crate::model::{ControlId, EditKind};
+use crate::patching::PatchBuilder;
 use crate::settings::RuleSettings;
 use crate::settings::finalizers::{DROP_LATE_ADDITIONS, ENSURE, Finalizers};
 use crate::text::{Quoted, join_with_limit};
@@ -20,8 +20,8 @@ impl Rule for Finalizers {
         Self::ID.without_control()
     }
 
-    fn get_target(&self) -> RuleTarget {
-        RuleTarget::Object
+    fn get_requirements(&self) -> RuleRequirements {
+        RuleRequirements { target: RuleTarget::Object, ..RuleRequirements::default() }
     }
 
     fn applies_to(&self, kind: &Kind) -> bool {
@@ -49,7 +49,7 @@ impl Rule for Finalizers {
                 finalizers.filter(|name| !late_names.contains(*name)).map(|name| Json::String(name.to_owned().into()));
             patch.set_value(&control_id, EditKind::DropNewFinalizers, build_path(), Json::Array(kept.collect()));
             let names = join_with_limit(late_names.iter().map(|name| Quoted(name)), ", ", 140);
-            patch.warnings.push(format!("{control_id}: the object is being deleted, so {names} was not added"));
+            patch.record.warnings.push(format!("{control_id}: the object is being deleted, so {names} was not added"));
         }
     }
 }

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use crate::exemptions::ObjectExemptions;
 use crate::json::Json;
 use crate::kubernetes::Kind;
-use crate::kubernetes::metadata::Metadata;
+use crate::kubernetes::metadata::{Metadata, diff_metadata_list};
 use crate::kubernetes::toleration::DEFAULT_SECONDS;
 use crate::kubernetes::views::{Node, Pod, ServiceAccount, Toleration, View};
-use crate::lifecycle::diff_metadata_list;
+
 use crate::model::NamespaceMetadata;
 use crate::settings::fields::MatchBudget;
 use crate::settings::toleration_seconds::TolerationSeconds;

@@ -12,20 +12,38 @@ mod toleration_seconds;
 
 mod input;
 mod registry;
+mod rule_set;
 #[cfg(test)]
 mod test_support;
 
 pub use input::{RuleConfiguration, RuleInput};
 pub use registry::list_enabled_rules;
+pub use rule_set::{RuleSet, ValidatedObject};
 
 use crate::json::{Json, ParseError};
 use crate::kubernetes::{Kind, RequestTarget};
-use crate::lifecycle::PatchBuilder;
 use crate::model::{Action, ControlId, LookupCache, Violation};
+use crate::patching::PatchBuilder;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What the pipeline must do for a rule.
+#[derive(Clone, Copy, Default)]
+pub struct RuleRequirements {
+    pub target: RuleTarget,
+    pub scale_support: ScaleSupport,
+    /// The rule needs `RuleInput::namespace`, which costs a lookup.
+    pub reads_namespace: bool,
+    /// It can read a field that the API server or a controller adds to a pod, and not to its template.
+    pub reads_server_defaults: bool,
+    /// It compares a template with the stored one, which then needs the same defaults.
+    pub compares_old_template: bool,
+    /// Other edits can give it more to write, so it runs again after them.
+    pub depends_on_other_edits: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum RuleTarget {
     /// Pods and pod templates. A template is never patched: the rule mutates and validates a copy of it.
+    #[default]
     Pod,
     /// The object of a CREATE or UPDATE.
     Object,
@@ -34,9 +52,10 @@ pub enum RuleTarget {
 }
 
 /// What a rule needs to validate the `scale` subresource of the kinds that it applies to.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum ScaleSupport {
     /// The number of replicas does not affect the rule.
+    #[default]
     None,
     Replicas,
     /// A lookup of the workload. If that fails, the request has a violation with this action.
@@ -48,41 +67,17 @@ pub trait Rule {
     /// The rule, or the one control that this instance implements.
     fn get_id(&self) -> ControlId;
 
-    fn get_target(&self) -> RuleTarget {
-        RuleTarget::Pod
+    fn get_requirements(&self) -> RuleRequirements {
+        RuleRequirements::default()
     }
 
     fn applies_to(&self, kind: &Kind) -> bool {
         kind.get_pod_template_path().is_some()
     }
 
-    fn get_scale_support(&self) -> ScaleSupport {
-        ScaleSupport::None
-    }
-
-    /// Whether the rule can read a field that the API server or a controller adds to a pod, and not to its template.
-    fn reads_server_defaults(&self) -> bool {
-        false
-    }
-
-    /// Whether the rule compares a template with the stored one, which then needs the same defaults.
-    fn compares_old_template(&self) -> bool {
-        false
-    }
-
-    /// Whether the rule needs `RuleInput::namespace`, which costs a lookup.
-    fn reads_namespace(&self) -> bool {
-        false
-    }
-
     /// Parses the fields that the rule reads without a view.
     fn parse_untyped_fields(&self, _kind: &Kind, _object: &mut Json) -> Result<(), ParseError> {
         Ok(())
-    }
-
-    /// Whether other edits can give the rule more to write, so that it must run again after them.
-    fn depends_on_other_edits(&self) -> bool {
-        false
     }
 
     fn mutate<'a>(&'a self, _input: &RuleInput, _patch: &mut PatchBuilder<'_, 'a>) {}

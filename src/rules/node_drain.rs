@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Rule, RuleInput, RuleTarget};
+use super::{Rule, RuleInput, RuleRequirements, RuleTarget};
 use crate::kubernetes::views::{Node, Parsed, PodList, View};
 use crate::kubernetes::{FieldPath, Kind, PathScope, RequestTarget};
 use crate::model::{
@@ -18,8 +18,8 @@ impl Rule for NodeDrain {
         Self::ID.without_control()
     }
 
-    fn get_target(&self) -> RuleTarget {
-        RuleTarget::Deletion
+    fn get_requirements(&self) -> RuleRequirements {
+        RuleRequirements { target: RuleTarget::Deletion, ..RuleRequirements::default() }
     }
 
     fn applies_to(&self, kind: &Kind) -> bool {

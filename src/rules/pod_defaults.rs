@@ -7,8 +7,8 @@ use super::{Rule, RuleInput};
 use crate::json::Json;
 use crate::kubernetes::views::{ContainerView, Pod, PodPart, View};
 use crate::kubernetes::{ContainerList, PathScope};
-use crate::lifecycle::PatchBuilder;
 use crate::model::{ControlId, EditKind, Violation, ViolationCollector};
+use crate::patching::PatchBuilder;
 use crate::settings::RuleSettings;
 use crate::settings::pod_defaults::{
     ALLOW_PRIVILEGE_ESCALATION, DROP_CAPABILITIES, PodDefaults, RUN_AS_GROUP, RUN_AS_NON_ROOT, RUN_AS_USER,
@@ -84,7 +84,7 @@ impl Rule for PodDefaults {
                 is_compatible_with_pod: pod_has_user && all_accept(is_set),
             });
         }
-        pod.containers.iter().for_each(|container| self.forbid_privilege_escalation(container, patch));
+        pod.containers.iter().for_each(|container| self.default_privilege_escalation(container, patch));
         pod.containers.iter().for_each(|container| self.drop_default_capabilities(container, patch));
     }
 
@@ -111,7 +111,7 @@ impl Rule for PodDefaults {
 }
 
 impl PodDefaults {
-    fn forbid_privilege_escalation(&self, container: &ContainerView, patch: &mut PatchBuilder) {
+    fn default_privilege_escalation(&self, container: &ContainerView, patch: &mut PatchBuilder) {
         if let Some(is_allowed) = self.allow_privilege_escalation
             && !container.part.context.get_allow_privilege_escalation().is_set()
             && (is_allowed || !container.requires_privilege_escalation())

@@ -1,10 +1,10 @@
 //! `serviceAccountToken`: `automountServiceAccountToken` of a ServiceAccount is false unless it is set.
 
-use super::{Rule, RuleInput, RuleTarget};
+use super::{Rule, RuleInput, RuleRequirements, RuleTarget};
 use crate::json::Json;
 use crate::kubernetes::{FieldPath, Kind, PathScope};
-use crate::lifecycle::PatchBuilder;
 use crate::model::{ControlId, EditKind, Violation, ViolationCollector};
+use crate::patching::PatchBuilder;
 use crate::settings::RuleSettings;
 use crate::settings::service_account_token::{ServiceAccountToken, TokenMode};
 
@@ -20,8 +20,8 @@ impl Rule for ServiceAccountToken {
         Self::ID.without_control()
     }
 
-    fn get_target(&self) -> RuleTarget {
-        RuleTarget::Object
+    fn get_requirements(&self) -> RuleRequirements {
+        RuleRequirements { target: RuleTarget::Object, ..RuleRequirements::default() }
     }
 
     fn applies_to(&self, kind: &Kind) -> bool {

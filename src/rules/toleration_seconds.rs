@@ -4,8 +4,8 @@ use super::{Rule, RuleInput};
 use crate::json::Json;
 use crate::kubernetes::Kind;
 use crate::kubernetes::toleration::build_toleration;
-use crate::lifecycle::PatchBuilder;
 use crate::model::{ControlId, EditKind};
+use crate::patching::PatchBuilder;
 use crate::settings::RuleSettings;
 use crate::settings::toleration_seconds::TolerationSeconds;
 

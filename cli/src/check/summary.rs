@@ -20,7 +20,7 @@ pub struct Summary<'r> {
     pub skipped: BTreeMap<String, Counts>,
     /// The running workloads whose next pod would be denied.
     #[serde(rename = "atRisk")]
-    pub will_break: Vec<&'r WorkloadName>,
+    pub at_risk: Vec<&'r WorkloadName>,
     /// Those that violate a rule, and whose next pod would be admitted.
     pub ratcheted: Vec<&'r WorkloadName>,
     /// Those whose next pod depends on a lookup that has no result.
@@ -58,7 +58,7 @@ impl<'r> Summary<'r> {
         }
         for (workload, outcome) in workloads {
             match outcome {
-                Outcome::Denied => summary.will_break.push(workload),
+                Outcome::Denied => summary.at_risk.push(workload),
                 Outcome::NotChecked => summary.not_checked.push(workload),
                 Outcome::Warned | Outcome::Ratcheted => summary.ratcheted.push(workload),
                 Outcome::Defaulted | Outcome::Passed | Outcome::Skipped => summary.compliant.push(workload),

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use lifecycle_guard::{MAX_NESTING_DEPTH, MAX_PAYLOAD_BYTES};
+use lifecycle_guard::MAX_PAYLOAD_BYTES;
 use lifecycle_guard_host::{PolicyModule, Response, build_payload};
 
 use crate::prelude::*;
@@ -113,7 +113,7 @@ fn denies_violation_under_escaped_key() {
 
 #[test]
 fn preserves_big_numbers_and_deep_nesting_in_patch() {
-    let nested = "[".repeat(MAX_NESTING_DEPTH - 10) + &"]".repeat(MAX_NESTING_DEPTH - 10);
+    let nested = "[".repeat(100_000) + &"]".repeat(100_000);
     for json in ["123456789012345678901234567890", "1.0", "1e400", r#""\ud800""#, &nested] {
         let response =
             POLICY.call("validate", &build_payload_with_field(json), Arc::new(FakeCluster::default())).unwrap();
@@ -128,7 +128,7 @@ fn rejects_payload_over_limit_without_extra_memory() {
     let too_large = build_payload_with_field(&format!("\"{}\"", "x".repeat(MAX_PAYLOAD_BYTES)));
     assert_malformed(&validate_payload(&limited_policy, &too_large), "16777216");
     let too_deep = build_payload_with_field(&"[".repeat(MAX_PAYLOAD_BYTES - 1000));
-    assert_malformed(&validate_payload(&limited_policy, &too_deep), &format!("{MAX_NESTING_DEPTH} levels"));
+    assert_malformed(&validate_payload(&limited_policy, &too_deep), "EOF");
 }
 
 #[test]

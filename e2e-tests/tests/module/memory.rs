@@ -36,7 +36,7 @@ fn assert_within_memory_limit(request: &Value, settings: &Value, cluster: FakeCl
 fn compute_record_bytes(request: &Value, settings: &Value) -> usize {
     let (text, settings) = (request.to_string(), Settings::parse(&settings.to_string()).unwrap());
     let decision = decide(Request::parse(&text).unwrap(), &settings, &mut Offline).unwrap();
-    let violation_bytes = decision.findings().iter().map(|violation| 512 + 4 * violation.remediation.len());
+    let violation_bytes = decision.list_violations().iter().map(|violation| 512 + 4 * violation.remediation.len());
     let edit_bytes = decision.get_patch().map_or(0, |patch| {
         512 * patch.edits.len() + 4 * patch.to_json().len().saturating_sub(request["object"].to_string().len())
     });

@@ -119,8 +119,8 @@ fn list_audit_violations(object: &Value, settings: &Value) -> BTreeSet<String> {
     let (request, settings) =
         (build_audit_request(object).to_string(), Settings::parse(&settings.to_string()).unwrap());
     let decision = decide(Request::parse(&request).unwrap(), &settings, &mut Offline).unwrap();
-    let keys = decision.findings().iter().map(|violation| {
-        let path = violation.place.to_string().replace(char::is_numeric, "");
+    let keys = decision.list_violations().iter().map(|violation| {
+        let path = violation.path.to_string().replace(char::is_numeric, "");
         format!("{} {:?} {path} {:?}", violation.control_id, violation.container, violation.value)
     });
     keys.collect()
@@ -188,7 +188,7 @@ fn selects_same_exemptions_in_module_and_library() {
         assert_eq!(response.get_annotation("outcome"), decision.get_outcome());
         let used: Vec<_> = decision.get_context().unwrap().exemptions.iter().map(ToString::to_string).collect();
         assert_eq!(response.get_annotation_entries("exemptions"), used);
-        let denial = decision.findings().iter().find(|violation| violation.disposition == Disposition::Denied);
+        let denial = decision.list_violations().iter().find(|violation| violation.disposition == Disposition::Denied);
         if let Some(violation) = denial {
             assert!(
                 response.message.contains(&format!("{violation}\n"))

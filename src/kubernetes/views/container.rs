@@ -52,7 +52,7 @@ define_view!(
     /// The union of the pod-level and container-level security contexts.
     SecurityContext {
         get_allow_privilege_escalation: "allowPrivilegeEscalation" => Bool,
-        get_app_armor_profile: "appArmorProfile" => Profile,
+        get_app_armor_profile: "appArmorProfile" => SecurityProfile,
         get_capabilities: "capabilities" => Capabilities,
         get_cgroup_options: "cgroupOptions" => CgroupOptions,
         get_privileged: "privileged" => Bool,
@@ -61,13 +61,13 @@ define_view!(
         get_run_as_non_root: "runAsNonRoot" => Bool,
         get_run_as_user: "runAsUser" => Integer,
         get_se_linux_options: "seLinuxOptions" => SeLinuxOptions,
-        get_seccomp_profile: "seccompProfile" => Profile,
+        get_seccomp_profile: "seccompProfile" => SecurityProfile,
         get_sysctls: "sysctls" => List<Named>,
         get_windows_options: "windowsOptions" => WindowsOptions,
     }
 );
 
-define_view!(Profile {
+define_view!(SecurityProfile {
     get_type: "type" => Text,
 });
 

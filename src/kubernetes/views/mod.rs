@@ -31,7 +31,7 @@ mod pod_spec;
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
-pub use container::{CONTAINER_SCHEMA, ContainerType, ContainerView, Profile, SecurityContext};
+pub use container::{CONTAINER_SCHEMA, ContainerType, ContainerView, SecurityContext, SecurityProfile};
 pub use objects::{Node, PodList, ServiceAccount, get_schema};
 pub use pod::{APP_ARMOR_ANNOTATION_PREFIX, ImageField, Pod, PodPart};
 pub use pod_spec::{PodSpec, PodTemplate, Toleration};

@@ -1,7 +1,7 @@
 //! Evaluates the conditions and checks of one entry on one object.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::fingerprint::build_root_fingerprint;
 use super::operands::Operand;
@@ -17,7 +17,7 @@ use crate::text::compute_digest;
 const MAX_REPEATED_VIOLATIONS: usize = 10_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+pub enum CheckMode {
     /// Add a violation for each failure.
     Report,
     /// Only compute the result.
@@ -26,57 +26,40 @@ pub enum Mode {
     Condition,
 }
 
-/// Results that do not depend on the root, sorted by the address of the check or path that produced them.
-pub struct Cache<T>(Vec<(usize, T)>);
+/// Results that do not depend on the root, by the index of a check and the position of a path in it.
+pub type PathCache<T> = BTreeMap<(usize, usize), T>;
 
-impl<T: Clone> Cache<T> {
-    fn find_index<K>(&self, source: &K) -> Result<usize, usize> {
-        self.0.binary_search_by_key(&std::ptr::from_ref(source).addr(), |(address, _)| *address)
-    }
-
-    pub fn get<K>(&self, source: &K) -> Option<T> {
-        self.0.get(self.find_index(source).ok()?).map(|(_, value)| value.clone())
-    }
-
-    pub fn insert<K>(&mut self, source: &K, value: T) {
-        if let Err(index) = self.find_index(source) {
-            self.0.insert(index, (std::ptr::from_ref(source).addr(), value));
-        }
-    }
-}
-
-pub struct Evaluator<'e, 'i> {
+pub struct EntryEvaluator<'e, 'i> {
     pub entry: &'e FieldRule,
     pub input: &'e RuleInput<'i>,
     pub violations: &'e mut Vec<Violation>,
     /// The violations that no condition or alternative can cancel, such as a type mismatch.
     errors: Vec<Violation>,
-    /// The index in `errors`, by the address of the value.
-    error_indexes: Option<BTreeMap<usize, usize>>,
+    error_paths: BTreeSet<FieldPath>,
     /// Also counts the repetitions of an error.
     pub error_count: usize,
     repeated_violation_count: usize,
     /// Whether the check holds, and whether it had an error.
-    results: Cache<(bool, bool)>,
-    pub operands: Cache<Operand>,
-    pub fingerprints: Cache<String>,
+    results: BTreeMap<usize, (bool, bool)>,
+    pub operands: PathCache<Operand>,
+    pub fingerprints: PathCache<String>,
     /// For `immutable`: the index of each stored container, by list and name.
     pub old_container_indexes: Option<BTreeMap<String, usize>>,
 }
 
-impl<'e, 'i> Evaluator<'e, 'i> {
+impl<'e, 'i> EntryEvaluator<'e, 'i> {
     pub fn new(entry: &'e FieldRule, input: &'e RuleInput<'i>, violations: &'e mut Vec<Violation>) -> Self {
-        Evaluator {
+        EntryEvaluator {
             entry,
             input,
             violations,
             errors: Vec::new(),
-            error_indexes: None,
+            error_paths: BTreeSet::new(),
             error_count: 0,
             repeated_violation_count: 0,
-            results: Cache(Vec::new()),
-            operands: Cache(Vec::new()),
-            fingerprints: Cache(Vec::new()),
+            results: BTreeMap::new(),
+            operands: BTreeMap::new(),
+            fingerprints: BTreeMap::new(),
             old_container_indexes: None,
         }
     }
@@ -84,16 +67,16 @@ impl<'e, 'i> Evaluator<'e, 'i> {
     /// Whether the entry applies to `root`. Every condition is evaluated, so that their order does not matter.
     pub fn evaluate_conditions(&mut self, root: Root) -> bool {
         let (entry, error_count) = (self.entry, self.error_count);
-        let when_count = self.count_holding_checks(&entry.when, root, Mode::Condition);
-        let unless_count = self.count_holding_checks(&entry.unless, root, Mode::Condition);
+        let when_count = self.count_holding_checks(&entry.when, root, CheckMode::Condition);
+        let unless_count = self.count_holding_checks(&entry.unless, root, CheckMode::Condition);
         when_count == entry.when.len() && unless_count == 0 && self.error_count == error_count
     }
 
-    pub fn count_holding_checks(&mut self, checks: &[Check], root: Root, mode: Mode) -> usize {
+    pub fn count_holding_checks(&mut self, checks: &[Check], root: Root, mode: CheckMode) -> usize {
         checks.iter().filter(|check| self.evaluate_check(check, root, mode)).count()
     }
 
-    pub fn evaluate_check(&mut self, check: &Check, root: Root, mode: Mode) -> bool {
+    pub fn evaluate_check(&mut self, check: &Check, root: Root, mode: CheckMode) -> bool {
         if !check.any_of.is_empty() {
             return self.evaluate_alternatives(check, root, mode);
         }
@@ -110,27 +93,28 @@ impl<'e, 'i> Evaluator<'e, 'i> {
     }
 
     /// Evaluates a check on fields outside the container or item, and attributes its violations to that root.
-    fn evaluate_repeated_check(&mut self, check: &Check, root: Root, mode: Mode) -> bool {
-        let (holds, has_error) = self.results.get(check).unwrap_or_else(|| {
+    fn evaluate_repeated_check(&mut self, check: &Check, root: Root, mode: CheckMode) -> bool {
+        let (holds, has_error) = self.results.get(&check.index).copied().unwrap_or_else(|| {
             let error_count = self.error_count;
-            let holds = self.evaluate_operators(check, root, if mode == Mode::Report { Mode::Test } else { mode });
+            let holds =
+                self.evaluate_operators(check, root, if mode == CheckMode::Report { CheckMode::Test } else { mode });
             let result = (holds, self.error_count > error_count);
             if check.is_root_independent() {
-                self.results.insert(check, result);
+                self.results.insert(check.index, result);
             }
             result
         });
         self.error_count += usize::from(has_error);
-        let needs_report = mode == Mode::Report && (!holds || check.exists_in.is_some());
+        let needs_report = mode == CheckMode::Report && (!holds || check.exists_in.is_some());
         if !needs_report || self.repeated_violation_count > MAX_REPEATED_VIOLATIONS {
             return holds;
         }
         let first_index = self.violations.len();
-        self.evaluate_operators(check, root, Mode::Report);
+        self.evaluate_operators(check, root, CheckMode::Report);
         let fingerprint = build_root_fingerprint(root);
         for violation in self.violations.iter_mut().skip(first_index) {
-            violation.get_evidence_mut().fingerprint.push_str(&fingerprint);
-            root.container.into_iter().for_each(|container| violation.place.set_scope(container.part.scope));
+            violation.get_ratchet_key_mut().fingerprint.push_str(&fingerprint);
+            root.container.into_iter().for_each(|container| violation.path.set_scope(container.part.scope));
         }
         self.repeated_violation_count += self.violations.len() - first_index;
         if self.repeated_violation_count > MAX_REPEATED_VIOLATIONS {
@@ -152,11 +136,10 @@ impl<'e, 'i> Evaluator<'e, 'i> {
     pub fn add_error(&mut self, node: &PathNode, description: &str, remediation: String) {
         self.error_count += 1;
         // Several checks, or several roots, can reach the same value.
-        let address = std::ptr::from_ref(node.value).addr();
-        if *self.error_indexes.get_or_insert_default().entry(address).or_insert(self.errors.len()) < self.errors.len() {
+        let path = self.build_path(node);
+        if !self.error_paths.insert(path.clone()) {
             return;
         }
-        let path = self.build_path(node);
         let value = Some(description.to_owned());
         let violation = self.errors.push_mut(Violation::new(
             self.entry.get_id(),
@@ -165,19 +148,17 @@ impl<'e, 'i> Evaluator<'e, 'i> {
             value,
             remediation.into(),
         ));
-        violation.get_evidence_mut().fingerprint = compute_value_digest(node.value);
+        violation.get_ratchet_key_mut().fingerprint = compute_value_digest(node.value);
     }
 
     pub fn report_errors(mut self) {
         self.violations.append(&mut self.errors);
     }
 
-    #[inline(never)]
     pub fn build_path(&self, node: &PathNode) -> FieldPath {
         FieldPath::from_segments(self.input.kind, &node.list_segments())
     }
 
-    #[inline(never)]
     pub fn add_violation(
         &mut self,
         path: FieldPath,
@@ -200,7 +181,6 @@ pub fn compute_value_digest(value: &Json) -> String {
 }
 
 /// JSON text that does not depend on how deep `value` has been parsed.
-#[inline(never)]
 pub fn to_canonical_text(value: &Json) -> String {
     value.to_deep_parsed().to_json_string()
 }

@@ -1,7 +1,7 @@
-//! Fingerprints of what a check read, which ratcheting compares. They contain no path and no index, because a pod
-//! is also compared with its owner's template.
+//! The identity of a violation, where its path and value do not show what the check read. It contains no path and no
+//! index, so that it is equal in a pod and in its template.
 
-use super::evaluator::{Evaluator, to_canonical_text};
+use super::evaluator::{EntryEvaluator, to_canonical_text};
 use super::roots::Root;
 use crate::json::{Json, PathPattern, PathSegment};
 use crate::kubernetes::list_item::build_item_identity;
@@ -21,21 +21,22 @@ pub fn build_root_fingerprint(root: Root) -> String {
     compute_digest(root.get_container_name().unwrap_or_default()) + &compute_digest(&identity)
 }
 
-impl Evaluator<'_, '_> {
+impl EntryEvaluator<'_, '_> {
     /// Identifies every value that `check` reads.
     pub fn build_check_fingerprint(&mut self, check: &Check, root: Root) -> String {
-        let mut digests = String::new();
+        let (mut digests, mut position) = (String::new(), 0);
         check.visit_paths(&mut |path, reads_only_keys| {
-            digests.push_str(&self.build_path_fingerprint(path, reads_only_keys, root));
+            let cache_key = (check.index, position);
+            let cached = self.fingerprints.get(&cache_key).cloned();
+            let digest = cached.unwrap_or_else(|| self.build_path_fingerprint(path, reads_only_keys, root));
+            digests.push_str(&digest);
+            self.fingerprints.extend(path.filter(|path| path.is_root_independent()).map(|_| (cache_key, digest)));
+            position += 1;
         });
         compute_digest(&digests)
     }
 
-    fn build_path_fingerprint(&mut self, path: Option<&PathPattern>, reads_only_keys: bool, root: Root) -> String {
-        let cached_path = path.filter(|path| path.is_root_independent());
-        if let Some(fingerprint) = cached_path.and_then(|path| self.fingerprints.get(path)) {
-            return fingerprint;
-        }
+    fn build_path_fingerprint(&self, path: Option<&PathPattern>, reads_only_keys: bool, root: Root) -> String {
         let mut values = String::new();
         root.visit_matches(self.input, path, &mut |node, _| {
             values.push_str(&match node.value {
@@ -44,8 +45,6 @@ impl Evaluator<'_, '_> {
             });
             values.push(',');
         });
-        let fingerprint = compute_digest(&values);
-        cached_path.into_iter().for_each(|path| self.fingerprints.insert(path, fingerprint.clone()));
-        fingerprint
+        compute_digest(&values)
     }
 }

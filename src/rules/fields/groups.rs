@@ -2,19 +2,19 @@
 
 use std::fmt::Write as _;
 
-use super::evaluator::{Evaluator, Mode};
+use super::evaluator::{CheckMode, EntryEvaluator};
 use super::roots::Root;
 use crate::model::Violation;
 use crate::settings::fields::Check;
 use crate::text::{compute_digest, truncate_with_ellipsis};
 
-impl Evaluator<'_, '_> {
+impl EntryEvaluator<'_, '_> {
     /// If no alternative holds, reports the violations of the first. So an exemption for one value or container
     /// exempts the check only where that alternative would hold without it.
-    pub fn evaluate_alternatives(&mut self, check: &Check, root: Root, mode: Mode) -> bool {
-        let test_mode = if mode == Mode::Report { Mode::Test } else { mode };
+    pub fn evaluate_alternatives(&mut self, check: &Check, root: Root, mode: CheckMode) -> bool {
+        let test_mode = if mode == CheckMode::Report { CheckMode::Test } else { mode };
         let holds = self.count_holding_checks(&check.any_of, root, test_mode) > 0;
-        if !holds && mode == Mode::Report {
+        if !holds && mode == CheckMode::Report {
             self.report_alternatives(check, root);
         }
         holds
@@ -26,17 +26,18 @@ impl Evaluator<'_, '_> {
         let (mut fingerprint, mut minimum_path) = (self.build_check_fingerprint(check, root), None);
         for alternative in &check.any_of {
             let start_index = self.violations.len();
-            self.evaluate_check(alternative, root, Mode::Report);
+            self.evaluate_check(alternative, root, CheckMode::Report);
             // An alternative that fails only for a type mismatch adds no violation here.
             if start_index > first_index {
                 let violations = self.violations.split_off(start_index);
-                read_paths.extend(violations.iter().map(|violation| violation.place.clone()));
-                for (violation, evidence) in
-                    violations.iter().filter_map(|violation| Some((violation, violation.evidence.as_ref()?)))
+                read_paths.extend(violations.iter().map(|violation| violation.path.clone()));
+                for (violation, ratchet_key) in
+                    violations.iter().filter_map(|violation| Some((violation, violation.ratchet_key.as_ref()?)))
                 {
                     // It has the content under a forbidden key.
-                    fingerprint = compute_digest(&(fingerprint + &evidence.fingerprint));
-                    minimum_path = minimum_path.or_else(|| evidence.is_below_minimum.then(|| violation.place.clone()));
+                    fingerprint = compute_digest(&(fingerprint + &ratchet_key.fingerprint));
+                    minimum_path =
+                        minimum_path.or_else(|| ratchet_key.is_below_minimum.then(|| violation.path.clone()));
                 }
                 other_violations.extend(violations.into_iter().next());
             }
@@ -49,14 +50,14 @@ impl Evaluator<'_, '_> {
             // Each violation holds a copy.
             let alternatives = truncate_with_ellipsis(alternatives, if index < 256 { 3000 } else { 400 });
             violation.remediation.to_mut().push_str(&alternatives);
-            let own_path = violation.place.clone();
-            let evidence = violation.get_evidence_mut();
-            evidence.excess = None;
-            evidence.is_below_minimum |= minimum_path.as_ref() == Some(&own_path);
-            evidence.fingerprint.push_str(&fingerprint);
-            evidence.read_paths.push(own_path);
+            let own_path = violation.path.clone();
+            let ratchet_key = violation.get_ratchet_key_mut();
+            ratchet_key.excess = None;
+            ratchet_key.is_below_minimum |= minimum_path.as_ref() == Some(&own_path);
+            ratchet_key.fingerprint.push_str(&fingerprint);
+            ratchet_key.read_paths.push(own_path);
             // Only the first violation gets these, because a copy in each would take quadratic memory.
-            evidence.read_paths.append(&mut read_paths);
+            ratchet_key.read_paths.append(&mut read_paths);
         }
     }
 }
@@ -64,19 +65,19 @@ impl Evaluator<'_, '_> {
 fn format_alternatives(violation: &Violation, others: &[Violation], omits_details: bool) -> String {
     let mut text = String::new();
     let is_repeated =
-        |a: &Violation, b: &Violation| a.place == b.place && a.remediation == b.remediation && a.value == b.value;
+        |a: &Violation, b: &Violation| a.path == b.path && a.remediation == b.remediation && a.value == b.value;
     for (index, other) in others.iter().enumerate() {
         if others.iter().take(index).chain([violation]).any(|earlier| is_repeated(earlier, other)) {
             continue;
         }
         _ = if omits_details {
-            write!(text, "; or change {}", other.place)
+            write!(text, "; or change {}", other.path)
         } else if other.is_missing_item {
-            write!(text, "; or in {}, add the {}", other.place, other.value.as_deref().unwrap_or_default())
-        } else if other.place == violation.place {
+            write!(text, "; or in {}, add the {}", other.path, other.value.as_deref().unwrap_or_default())
+        } else if other.path == violation.path {
             write!(text, "; or {}", other.remediation)
         } else {
-            write!(text, "; or for {}, {}", other.place, other.remediation)
+            write!(text, "; or for {}, {}", other.path, other.remediation)
         };
     }
     text

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::evaluator::Evaluator;
+use super::evaluator::EntryEvaluator;
 use super::roots::Root;
 use crate::json::{Json, PathNode, PathSegment};
 use crate::kubernetes::PathScope;
 use crate::kubernetes::views::{ContainerView, Pod};
 
-impl Evaluator<'_, '_> {
+impl EntryEvaluator<'_, '_> {
     /// Whether an update sets, changes or removes the field at `node`. A new container has no stored fields.
     pub fn is_changed(&mut self, node: &PathNode, root: Root) -> bool {
         let mut stored = self.input.get_untyped_old_object();

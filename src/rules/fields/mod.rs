@@ -12,50 +12,42 @@ mod parsing;
 mod remediation;
 mod roots;
 
-use super::{Rule, RuleInput, RuleTarget, ScaleSupport};
+use super::{Rule, RuleInput, RuleRequirements, RuleTarget, ScaleSupport};
 use crate::json::{Json, ParseError};
 use crate::kubernetes::{Kind, RequestTarget};
-use crate::lifecycle::PatchBuilder;
 use crate::model::{ControlId, LookupCache, Violation};
+use crate::patching::PatchBuilder;
 use crate::settings::RuleSettings;
 use crate::settings::fields::{FieldRule, FieldRules};
-use evaluator::{Evaluator, Mode};
+use evaluator::{CheckMode, EntryEvaluator};
 
 impl Rule for FieldRule {
     fn get_id(&self) -> ControlId {
         FieldRules::ID.with_control(self.name.clone())
     }
 
-    fn get_target(&self) -> RuleTarget {
-        if self.each.is_some() { RuleTarget::Pod } else { RuleTarget::Object }
+    fn get_requirements(&self) -> RuleRequirements {
+        let scale_support = match self.reads_replicas() {
+            false => ScaleSupport::None,
+            true if self.reads_only_scale_fields() => ScaleSupport::Replicas,
+            true => ScaleSupport::Workload(self.action),
+        };
+        RuleRequirements {
+            target: if self.each.is_some() { RuleTarget::Pod } else { RuleTarget::Object },
+            scale_support,
+            reads_namespace: false,
+            reads_server_defaults: self.each.is_some(),
+            compares_old_template: self.each.is_some() && self.check.immutable,
+            depends_on_other_edits: self.iter_writes().next().is_some(),
+        }
     }
 
     fn applies_to(&self, kind: &Kind) -> bool {
         self.applies_to_kind(kind)
     }
 
-    fn get_scale_support(&self) -> ScaleSupport {
-        match self.reads_replicas() {
-            false => ScaleSupport::None,
-            true if self.reads_only_scale_fields() => ScaleSupport::Replicas,
-            true => ScaleSupport::Workload(self.action),
-        }
-    }
-
     fn parse_untyped_fields(&self, kind: &Kind, object: &mut Json) -> Result<(), ParseError> {
         parsing::parse_read_fields(self, kind, object)
-    }
-
-    fn reads_server_defaults(&self) -> bool {
-        self.each.is_some()
-    }
-
-    fn compares_old_template(&self) -> bool {
-        self.each.is_some() && self.check.immutable
-    }
-
-    fn depends_on_other_edits(&self) -> bool {
-        self.iter_writes().next().is_some()
     }
 
     fn mutate<'a>(&'a self, input: &RuleInput, patch: &mut PatchBuilder<'_, 'a>) {
@@ -64,9 +56,9 @@ impl Rule for FieldRule {
 
     fn validate(&self, input: &RuleInput, violations: &mut Vec<Violation>) {
         let first_index = violations.len();
-        let mut evaluator = Evaluator::new(self, input, violations);
+        let mut evaluator = EntryEvaluator::new(self, input, violations);
         evaluator.visit_applicable_roots(&mut |evaluator, root| {
-            evaluator.evaluate_check(&self.check, root, Mode::Report);
+            evaluator.evaluate_check(&self.check, root, CheckMode::Report);
         });
         for violation in evaluator.violations.iter_mut().skip(first_index).filter(|_| !self.message.is_empty()) {
             violation.set_message(&self.message);

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::evaluator::Evaluator;
+use super::evaluator::EntryEvaluator;
 use crate::json::{Json, PathMatch, PathNode, PathSegment, Schema};
 use crate::kubernetes::conflicts_with_selector;
 use crate::kubernetes::list_item::build_item_identity;
 use crate::kubernetes::server_defaults::is_always_present;
-use crate::lifecycle::PatchBuilder;
 use crate::model::EditKind;
+use crate::patching::PatchBuilder;
 use crate::rules::{Rule, RuleInput};
 use crate::settings::fields::{FieldRule, WriteOperator};
 
@@ -21,7 +21,7 @@ pub fn propose_writes<'a>(entry: &'a FieldRule, input: &RuleInput, patch: &mut P
     let is_shared = [path, entry.for_each.as_ref()].iter().any(|path| path.is_some_and(|path| path.is_absolute));
     let (mut visited_paths, mut is_finished) = (BTreeSet::new(), false);
     let mut ignored_violations = Vec::new();
-    Evaluator::new(entry, input, &mut ignored_violations).visit_applicable_roots(&mut |evaluator, root| {
+    EntryEvaluator::new(entry, input, &mut ignored_violations).visit_applicable_roots(&mut |evaluator, root| {
         let is_exempt =
             root.container.is_some_and(|container| input.exemptions.is_exempt(&control_id, container.part.scope));
         if is_finished || is_exempt || root.is_forbidden_on_container(entry, path) {
@@ -64,7 +64,7 @@ fn is_selector_conflict(input: &RuleInput, node: &PathNode, value: &Json) -> boo
     conflicts_with_selector(input.kind, input.get_untyped_object(), &node.list_segments(), value)
 }
 
-impl Evaluator<'_, '_> {
+impl EntryEvaluator<'_, '_> {
     /// Validates the field at `node` of an entry that writes it.
     pub fn validate_write_target(&mut self, node: &PathNode) {
         let entry = self.entry;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::evaluator::Evaluator;
+use super::evaluator::EntryEvaluator;
 
 use super::roots::Root;
 use crate::json::{Json, PathPattern};
@@ -35,21 +35,27 @@ pub enum Failure<'c> {
     Bound { bound: &'c Bound, is_upper_bound: bool, excess: Option<Excess> },
 }
 
-impl Evaluator<'_, '_> {
+impl EntryEvaluator<'_, '_> {
     pub fn resolve_operands(&mut self, check: &Check, root: Root) -> Operands {
         let mut operands = Operands::default();
-        for (operand, (key, path)) in operands.iter_mut().zip(&check.list_operand_paths()) {
+        for (position, (operand, (key, path))) in operands.iter_mut().zip(&check.list_operand_paths()).enumerate() {
             if let Some(path) = path {
-                *operand = Some(self.resolve_operand(path, matches!(*key, "min" | "max"), root));
+                *operand =
+                    Some(self.resolve_operand((check.index, position), path, matches!(*key, "min" | "max"), root));
             }
         }
         operands
     }
 
-    #[inline(never)]
-    fn resolve_operand(&mut self, path: &PathPattern, is_bound: bool, root: Root) -> Operand {
-        if let Some(operand) = self.operands.get(path) {
-            return operand;
+    fn resolve_operand(
+        &mut self,
+        cache_key: (usize, usize),
+        path: &PathPattern,
+        is_bound: bool,
+        root: Root,
+    ) -> Operand {
+        if let Some(operand) = self.operands.get(&cache_key) {
+            return Rc::clone(operand);
         }
         let (mut operand, mut is_list) = (OperandValues::default(), !path.is_single_field());
         root.visit_matches(self.input, Some(path), &mut |node, path_match| {
@@ -78,7 +84,7 @@ impl Evaluator<'_, '_> {
         }
         let operand = Rc::new(operand);
         if path.is_root_independent() {
-            self.operands.insert(path, Rc::clone(&operand));
+            self.operands.insert(cache_key, Rc::clone(&operand));
         }
         operand
     }

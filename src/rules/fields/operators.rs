@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::evaluator::{Evaluator, Mode, compute_value_digest, describe_value};
+use super::evaluator::{CheckMode, EntryEvaluator, compute_value_digest, describe_value};
 use super::operands::{Failure, Operands, find_failure};
 use super::remediation::RemediationWriter;
 use super::roots::{Root, is_in_system_toleration};
@@ -16,7 +16,7 @@ use crate::settings::fields::Check;
 struct CheckRun<'c> {
     check: &'c Check,
     root: Root<'c>,
-    mode: Mode,
+    mode: CheckMode,
     operands: Operands,
     /// Set if the field is the list of this map's keys.
     key_source: Option<&'c Json<'c>>,
@@ -26,10 +26,10 @@ struct CheckRun<'c> {
     found_flags: Vec<bool>,
 }
 
-impl Evaluator<'_, '_> {
-    pub fn evaluate_operators(&mut self, check: &Check, root: Root, mode: Mode) -> bool {
+impl EntryEvaluator<'_, '_> {
+    pub fn evaluate_operators(&mut self, check: &Check, root: Root, mode: CheckMode) -> bool {
         let (input, path) = (self.input, check.path.as_ref());
-        if mode != Mode::Condition && root.is_forbidden_on_container(self.entry, path) {
+        if mode != CheckMode::Condition && root.is_forbidden_on_container(self.entry, path) {
             return true;
         }
         let mut run = self.start_run(check, root, mode, None);
@@ -42,14 +42,14 @@ impl Evaluator<'_, '_> {
         });
         self.check_contains(&mut run, &|evaluator| root.build_common_path(evaluator.input, path));
         let is_only_forbidden = !check.required && check.keys.is_none() && !check.has_value_operator();
-        run.holds && (mode != Mode::Condition || run.field_count > 0 || is_only_forbidden)
+        run.holds && (mode != CheckMode::Condition || run.field_count > 0 || is_only_forbidden)
     }
 
     fn start_run<'c>(
         &mut self,
         check: &'c Check,
         root: Root<'c>,
-        mode: Mode,
+        mode: CheckMode,
         key_source: Option<&'c Json<'c>>,
     ) -> CheckRun<'c> {
         let (operands, found_flags) = (self.resolve_operands(check, root), vec![false; check.contains.len()]);
@@ -74,7 +74,7 @@ impl Evaluator<'_, '_> {
             self.add_failure(run, node, &|| "remove it".into());
             return;
         }
-        if std::ptr::eq(check, &self.entry.check) && self.entry.iter_writes().next().is_some() {
+        if check.index == 0 && self.entry.iter_writes().next().is_some() {
             self.validate_write_target(node);
         }
         if let Some(keys_check) = &check.keys {
@@ -93,14 +93,14 @@ impl Evaluator<'_, '_> {
                 item_count += 1;
             }
         }
-        run.holds &= run.mode != Mode::Condition || item_count > 0;
+        run.holds &= run.mode != CheckMode::Condition || item_count > 0;
     }
 
     fn check_value(&mut self, run: &mut CheckRun, node: &PathNode) {
         let check = run.check;
         if !node.value.is_set() {
             // `contains` needs only some value to match, so the others can be unset.
-            run.holds &= run.mode != Mode::Condition || !check.has_operator_on_every_value();
+            run.holds &= run.mode != CheckMode::Condition || !check.has_operator_on_every_value();
             return;
         }
         let text = node.value.to_plain_string();
@@ -123,20 +123,20 @@ impl Evaluator<'_, '_> {
             && let fingerprint = failure.get_fingerprint(&run.operands)
             && (excess.is_some() || !fingerprint.is_empty())
         {
-            let evidence = violation.get_evidence_mut();
-            (evidence.excess, evidence.is_below_minimum) =
+            let ratchet_key = violation.get_ratchet_key_mut();
+            (ratchet_key.excess, ratchet_key.is_below_minimum) =
                 (excess, excess.is_some_and(|excess| !excess.is_upper_bound));
-            evidence.fingerprint.push_str(fingerprint);
+            ratchet_key.fingerprint.push_str(fingerprint);
         }
         // A value that moves toward a bound is ratcheted, but it is still a new value to look up.
-        if check.exists_in.is_some() && run.mode == Mode::Report && (failure.is_none() || excess.is_some()) {
-            self.add_violation(self.build_path(node), describe_value(node.value), "".into()).is_unresolved = true;
+        if check.exists_in.is_some() && run.mode == CheckMode::Report && (failure.is_none() || excess.is_some()) {
+            self.add_violation(self.build_path(node), describe_value(node.value), "".into()).mark_pending();
         }
     }
 
     fn check_keys(&mut self, run: &mut CheckRun, keys_check: &Check, node: &PathNode) {
         match node.value {
-            Json::Null if run.mode == Mode::Condition => run.holds = false,
+            Json::Null if run.mode == CheckMode::Condition => run.holds = false,
             Json::Null | Json::Object(_) => {
                 let keys = list_keys(node.value);
                 let mut keys_run = self.start_run(keys_check, run.root, run.mode, Some(node.value));
@@ -154,7 +154,7 @@ impl Evaluator<'_, '_> {
     fn check_contains(&mut self, run: &mut CheckRun, build_path: &dyn Fn(&Self) -> Option<FieldPath>) {
         for (glob, _) in run.check.contains.iter().zip(&run.found_flags).filter(|(_, is_found)| !**is_found) {
             run.holds = false;
-            if run.mode == Mode::Report
+            if run.mode == CheckMode::Report
                 && let Some(path) = build_path(self)
             {
                 let remediation = match (run.key_source.is_some(), glob.0.has_wildcard()) {
@@ -174,7 +174,6 @@ impl Evaluator<'_, '_> {
     }
 
     /// Returns the violation, if the mode reports one.
-    #[inline(never)]
     fn add_failure(
         &mut self,
         run: &mut CheckRun,
@@ -182,7 +181,7 @@ impl Evaluator<'_, '_> {
         format_remediation: &dyn Fn() -> Cow<'static, str>,
     ) -> Option<&mut Violation> {
         run.holds = false;
-        if run.mode != Mode::Report {
+        if run.mode != CheckMode::Report {
             return None;
         }
         let value = describe_value(node.value);
@@ -194,7 +193,7 @@ impl Evaluator<'_, '_> {
         };
         let violation = self.add_violation(self.build_path(node), value, format_remediation());
         if let Some(content) = content {
-            violation.get_evidence_mut().fingerprint = compute_value_digest(content);
+            violation.get_ratchet_key_mut().fingerprint = compute_value_digest(content);
         }
         Some(violation)
     }

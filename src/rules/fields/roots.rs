@@ -1,6 +1,6 @@
 //! The values that an entry runs on: the object, the pod or each container, and the items of `forEach`.
 
-use super::evaluator::Evaluator;
+use super::evaluator::EntryEvaluator;
 use crate::json::{Json, PathMatch, PathNode, PathPattern, PathSegment, PatternSegment};
 use crate::kubernetes::views::{ContainerType, ContainerView, Parsed, Toleration};
 use crate::kubernetes::{FieldPath, PathScope};
@@ -62,7 +62,7 @@ impl Root<'_> {
     }
 }
 
-impl Evaluator<'_, '_> {
+impl EntryEvaluator<'_, '_> {
     /// Calls `visit` with each root for which `when` and `unless` let the entry apply.
     pub fn visit_applicable_roots(&mut self, visit: &mut dyn FnMut(&mut Self, Root)) {
         let (entry, input) = (self.entry, self.input);

@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 
 use levels::Standard;
 
-use super::{Rule, RuleInput};
+use super::{Rule, RuleInput, RuleRequirements};
 use crate::kubernetes::views::Pod;
 use crate::model::{Action, ControlId, Violation, ViolationCollector};
 use crate::settings::RuleSettings;
@@ -54,8 +54,8 @@ impl Rule for PodSecurity {
         Self::ID.without_control()
     }
 
-    fn reads_namespace(&self) -> bool {
-        self.namespace_label_prefix.is_some()
+    fn get_requirements(&self) -> RuleRequirements {
+        RuleRequirements { reads_namespace: self.namespace_label_prefix.is_some(), ..RuleRequirements::default() }
     }
 
     fn validate(&self, input: &RuleInput, violations: &mut Vec<Violation>) {
@@ -68,10 +68,10 @@ impl Rule for PodSecurity {
         }
         // Another version repeats most of the enforced checks.
         let mut reported_paths = BTreeSet::new();
-        reported_paths.extend(violations.iter().skip(first_index).map(|violation| violation.place.to_string()));
+        reported_paths.extend(violations.iter().skip(first_index).map(|violation| violation.path.to_string()));
         let mut warnings = Vec::new();
         run_checks(pod, &warned, Privileged, Action::Warn, &mut warnings);
-        violations.extend(warnings.into_iter().filter(|warning| !reported_paths.contains(&warning.place.to_string())));
+        violations.extend(warnings.into_iter().filter(|warning| !reported_paths.contains(&warning.path.to_string())));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Pod, Version, ViolationCollector, is_relaxed_for_windows};
-use crate::kubernetes::views::{APP_ARMOR_ANNOTATION_PREFIX, Profile, SecurityContext, View};
+use crate::kubernetes::views::{APP_ARMOR_ANNOTATION_PREFIX, SecurityContext, SecurityProfile, View};
 
 const FIELD_REMEDIATION: &str = "use RuntimeDefault or Localhost";
 const ANNOTATION_REMEDIATION: &str = "use runtime/default or localhost/<profile>";
@@ -63,7 +63,7 @@ pub fn check_seccomp_restricted(pod: &Pod, version: Version, collector: &mut Vio
 fn check_profile_type<'p>(
     pod: &Pod<'p>,
     key: &'static str,
-    get_profile: fn(View<'p, SecurityContext>) -> View<'p, Profile>,
+    get_profile: fn(View<'p, SecurityContext>) -> View<'p, SecurityProfile>,
     collector: &mut ViolationCollector,
 ) {
     for part in pod.iter_security_contexts() {

@@ -10,6 +10,9 @@ use crate::json::PathPattern;
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "schema", schemars(deny_unknown_fields, rename_all = "camelCase", transform = make_keys_optional))]
 pub struct Check {
+    /// The position among all checks of the entry. The entry's own check has 0.
+    #[cfg_attr(feature = "schema", schemars(skip))]
+    pub index: usize,
     /// Keys joined by dots, `[*]` for each item, `[name=app]` for some items, and `["a.b/c"]` for a key with other
     /// characters. `$.` starts at the pod or the object.
     #[cfg_attr(feature = "schema", schemars(with = "PathPattern"))]
@@ -91,6 +94,13 @@ pub struct ExistsIn {
 }
 
 impl Check {
+    /// Numbers this check and the nested ones, from `next_index` on.
+    pub(super) fn assign_indexes(&mut self, next_index: &mut usize) {
+        self.index = std::mem::replace(next_index, *next_index + 1);
+        let nested = self.any_of.iter_mut().chain(&mut self.all_of).chain(self.keys.as_deref_mut());
+        nested.for_each(|check| check.assign_indexes(next_index));
+    }
+
     pub fn is_group(&self) -> bool {
         !self.any_of.is_empty() || !self.all_of.is_empty()
     }

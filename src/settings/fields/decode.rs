@@ -83,6 +83,9 @@ impl<'de> Deserialize<'de> for FieldRule {
                     has_name |= key == "name";
                     read_entry_value(&mut entry, key, map)
                 })?;
+                let (checks, mut next_index) =
+                    ([&mut entry.check].into_iter().chain(&mut entry.when).chain(&mut entry.unless), 0);
+                checks.for_each(|check| check.assign_indexes(&mut next_index));
                 if has_name { Ok(entry) } else { Err(Error::missing_field("name")) }
             }
         }
@@ -115,7 +118,6 @@ fn read_entry_value<'de, A: MapAccess<'de>>(entry: &mut FieldRule, key: &str, ma
     Ok(())
 }
 
-#[inline(never)]
 fn read_check_value<'de, A: MapAccess<'de>>(
     check: &mut Check,
     key: &str,

@@ -23,7 +23,6 @@ pub(super) fn reject_if(is_invalid: bool, path: &str, message: &str) -> Validati
 }
 
 #[cold]
-#[inline(never)]
 fn build_error(path: &str, message: &str) -> SettingsError {
     SettingsError::new(path, message)
 }

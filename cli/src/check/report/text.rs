@@ -186,20 +186,18 @@ fn write_table(writer: &mut TextWriter, title: &str, rows: Vec<(&str, &Counts)>,
 }
 
 fn write_workloads(writer: &mut TextWriter, summary: &Summary, max_rows: usize) -> io::Result<()> {
-    let Summary { compliant, ratcheted, not_checked, will_break, .. } = summary;
-    if [compliant, ratcheted, not_checked, will_break].iter().all(|workloads| workloads.is_empty()) {
+    let Summary { compliant, ratcheted, not_checked, at_risk, .. } = summary;
+    if [compliant, ratcheted, not_checked, at_risk].iter().all(|workloads| workloads.is_empty()) {
         return Ok(());
     }
     write_list(writer, WARNING_STYLE, "Ratcheted: these violate a rule, and keep running", ratcheted, max_rows)?;
     let title = "Will break: the next pod of these would be denied. Fix them, or run again with --suggest-exemptions";
-    write_list(writer, ERROR_STYLE, title, will_break, max_rows)?;
+    write_list(writer, ERROR_STYLE, title, at_risk, max_rows)?;
     let suffix = if not_checked.is_empty() { String::new() } else { format!(", {} not checked", not_checked.len()) };
-    let (compliant, ratcheted, will_break) = (compliant.len(), ratcheted.len(), will_break.len());
+    let (compliant, ratcheted, at_risk) = (compliant.len(), ratcheted.len(), at_risk.len());
     writer.write_line(
         HEADING_STYLE,
-        format_args!(
-            "Running workloads: {compliant} compliant, {ratcheted} ratcheted, {will_break} will break{suffix}"
-        ),
+        format_args!("Running workloads: {compliant} compliant, {ratcheted} ratcheted, {at_risk} will break{suffix}"),
     )
 }
 

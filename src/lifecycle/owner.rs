@@ -1,14 +1,13 @@
 //! Owner references to built-in workloads, and the stored objects that they name.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+
 use std::rc::Rc;
 
-use jiff::Timestamp;
-
-use crate::json::{Json, split_dotted_path};
-use crate::kubernetes::views::APP_ARMOR_ANNOTATION_PREFIX;
-use crate::kubernetes::{ContainerList, Kind, UserInfo, WorkloadController, views};
+use crate::json::Json;
+use crate::kubernetes::metadata::Metadata;
+use crate::kubernetes::views::{self, View};
+use crate::kubernetes::{Kind, UserInfo, WorkloadController};
 use crate::model::{CachedResult, FoundObject, LookupCache, LookupQuery, ObjectQuery, UNPARSABLE_RESPONSE};
 use crate::text::Quoted;
 
@@ -27,13 +26,13 @@ impl<'j> OwnerReference<'j> {
 
     /// Only a Job can have several, because the API server permits one reference with `controller: true`.
     pub fn iter_all(kind: &Kind, object: &'j Json) -> impl Iterator<Item = Self> {
-        object.get_dotted("metadata.ownerReferences").as_array().iter().filter_map(move |reference| {
-            let [api_version, owner_kind, name, uid] =
-                ["apiVersion", "kind", "name", "uid"].map(|key| reference.get(key).to_plain_string());
+        View::<Metadata>::from_object(object).get_owner_references().iter().filter_map(move |reference| {
+            let [api_version, name, uid] =
+                [reference.get_api_version(), reference.get_name(), reference.get_uid()].map(View::to_plain_string);
             // Older releases of `kubectl create job --from` do not set `controller`.
-            let is_controller = reference.get("controller").is_true() || kind.is("batch", "Job");
-            let controller =
-                WorkloadController::find_for_owner(&api_version, &owner_kind, kind).filter(|_| is_controller)?;
+            let is_controller = reference.get_controller().is_true() || kind.is("batch", "Job");
+            let controller = WorkloadController::find_for_owner(&api_version, reference.get_kind().as_str(), kind)
+                .filter(|_| is_controller)?;
             Some(OwnerReference { controller, name, uid })
         })
     }
@@ -47,11 +46,12 @@ impl<'j> OwnerReference<'j> {
         let owner = StoredWorkload::fetch(self.controller, namespace, &self.name, lookups)?;
         let owner = owner.ok_or_else(|| format!("{} does not exist", self.describe()))?;
         let object = owner.parse();
+        let metadata = View::<Metadata>::from_object(&object);
         let problem = if !object.is_set() {
             UNPARSABLE_RESPONSE
-        } else if object.get_dotted("metadata.uid").to_reported_value().as_deref() != Some(&self.uid) {
+        } else if metadata.get_uid().to_reported_value().as_deref() != Some(&self.uid) {
             "it has another uid than the owner reference"
-        } else if object.get_dotted("metadata.deletionTimestamp").is_set() {
+        } else if metadata.is_terminating() {
             "it is terminating"
         } else {
             return Ok(owner);
@@ -95,29 +95,4 @@ impl StoredWorkload {
     pub fn parse(&self) -> Json<'_> {
         Json::parse_text(self.response.as_str(), views::get_schema(&self.controller.kind)).unwrap_or_default()
     }
-}
-
-/// Sets the field that the API server derives from an `unconfined` annotation in a pod, but not in its template.
-pub fn copy_app_armor_annotations(owner: &mut Json) {
-    let annotations = owner.get_dotted("spec.template.metadata.annotations").to_shallow_parsed();
-    let unconfined = annotations.as_object().iter().filter(|(_, value)| value.to_plain_string() == "unconfined");
-    let mut names = BTreeSet::new();
-    names.extend(unconfined.filter_map(|(key, _)| key.strip_prefix(APP_ARMOR_ANNOTATION_PREFIX).map(str::to_owned)));
-    if names.is_empty() {
-        return;
-    }
-    let Some(spec) = owner.get_or_insert_path(split_dotted_path("spec.template.spec")) else { return };
-    for list in ContainerList::ALL {
-        let Some(Json::Array(containers)) = spec.get_mut(list.get_key()) else { continue };
-        for container in containers.iter_mut().filter(|container| names.contains(container.get("name").as_str())) {
-            let path = split_dotted_path("securityContext.appArmorProfile.type");
-            container.set_path(path, Json::String("Unconfined".into()));
-        }
-    }
-}
-
-/// In Unix seconds.
-pub fn get_creation_time(stored_object: &Json) -> Option<i64> {
-    let text = stored_object.get_dotted("metadata.creationTimestamp").to_plain_string();
-    text.parse::<Timestamp>().ok().map(Timestamp::as_second)
 }

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::item_paths::{ItemPaths, UnnamedItems, format_item, push_key};
 use crate::json::Json;
 use crate::kubernetes::list_item::build_item_identity;
-use crate::kubernetes::{ContainerList, FieldPath, ImageReference, PathScope};
-use crate::lifecycle::ValidatedObject;
-use crate::lifecycle::item_paths::{ItemPaths, UnnamedItems, format_item, push_key};
+use crate::kubernetes::{ContainerList, FieldPath, ImageReference, Kind, PathScope};
+use crate::rules::ValidatedObject;
 use crate::settings::existing_workloads::{AllowedChange, ExistingWorkloads};
 
 /// Stands for a list item in a path of keys.
@@ -66,6 +66,24 @@ pub fn is_same_job_template(job_template: &Json, source_template: &Json) -> bool
         && metadata.get("labels").is_equal_ignoring(source_metadata.get("labels"), &is_generated)
 }
 
+/// Whether the update changes only the scheduling fields and template metadata of a suspended Job, as a queueing
+/// controller does. Metadata can drive a sidecar injector, so `restricts_metadata` limits it to `*.x-k8s.io/` keys.
+pub fn is_suspended_job_placement(kind: &Kind, job: &Json, old_job: &Json, restricts_metadata: bool) -> bool {
+    let is_unchanged = |path: &str, is_ignored: &dyn Fn(&str) -> bool| {
+        let [value, old_value] = [job, old_job].map(|job| job.get_dotted(path).to_shallow_parsed());
+        value.is_equal_ignoring(&old_value, is_ignored)
+    };
+    let is_queue_key =
+        |key: &str| !restricts_metadata || key.split_once('/').is_some_and(|(prefix, _)| prefix.ends_with(".x-k8s.io"));
+    kind.is("batch", "Job")
+        && old_job.get_dotted("spec.suspend").is_true()
+        && is_unchanged("spec.template.spec", &|key| {
+            matches!(key, "affinity" | "nodeSelector" | "schedulingGates" | "tolerations")
+        })
+        && is_unchanged("spec.template.metadata.labels", &is_queue_key)
+        && is_unchanged("spec.template.metadata.annotations", &is_queue_key)
+}
+
 pub fn is_same_pod_spec(template: &Json, other_template: &Json) -> bool {
     template.to_deep_parsed().get("spec").is_equal(other_template.to_deep_parsed().get("spec"))
 }
@@ -95,14 +113,15 @@ impl<'d> TemplateDiff<'d> {
             [&*current.object, &*stored.object].map(|object| ItemPaths::new(object, UnnamedItems::ByContent));
         let mut remaining = BTreeSet::new();
         for violation in &current.violations {
-            remaining.insert(paths.format_path(&violation.place) + &violation.control_id.to_string());
+            remaining.insert(paths.format_path(&violation.path) + &violation.control_id.to_string());
         }
         for violation in stored.violations.iter().filter(|violation| !violation.is_unresolved) {
-            let key = stored_paths.format_path(&violation.place) + &violation.control_id.to_string();
-            let evidence = violation.evidence.as_deref();
-            if !remaining.contains(&key) || evidence.is_some_and(|evidence| evidence.excess.is_some()) {
-                let read_paths = evidence.map(|evidence| &*evidence.read_paths).filter(|paths| !paths.is_empty());
-                for path in read_paths.unwrap_or(std::slice::from_ref(&violation.place)) {
+            let key = stored_paths.format_path(&violation.path) + &violation.control_id.to_string();
+            let ratchet_key = violation.ratchet_key.as_deref();
+            if !remaining.contains(&key) || ratchet_key.is_some_and(|ratchet_key| ratchet_key.excess.is_some()) {
+                let read_paths =
+                    ratchet_key.map(|ratchet_key| &*ratchet_key.read_paths).filter(|paths| !paths.is_empty());
+                for path in read_paths.unwrap_or(std::slice::from_ref(&violation.path)) {
                     self.fixed_paths.insert(stored_paths.format_path(path));
                 }
             }

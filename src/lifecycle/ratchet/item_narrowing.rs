@@ -5,10 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::ValidatedObject;
 use crate::json::{Json, PathSegment};
 use crate::kubernetes::list_item::find_item_name;
 use crate::model::Violation;
+use crate::rules::ValidatedObject;
 use crate::text::matches_glob;
 
 /// Removing an item of these lists matches more.
@@ -35,7 +35,7 @@ impl<'v> Version<'v> {
         if self.violations_by_path.is_empty() {
             for violation in self.violations.iter().filter(|violation| !violation.is_unresolved) {
                 self.violations_by_path
-                    .entry(violation.place.iter_owned_segments().collect())
+                    .entry(violation.path.iter_owned_segments().collect())
                     .or_default()
                     .push(violation);
             }
@@ -101,7 +101,7 @@ impl<'v> NarrowingComparison<'v> {
     fn are_items_narrowed(&mut self, violation: &Violation, stored_violation: &Violation) -> bool {
         let (mut value, mut stored) = (self.current.object, self.stored.object);
         (self.current.path, self.stored.path) = (Vec::new(), Vec::new());
-        violation.place.iter_owned_segments().zip(stored_violation.place.iter_owned_segments()).all(
+        violation.path.iter_owned_segments().zip(stored_violation.path.iter_owned_segments()).all(
             |(segment, stored_segment)| {
                 (value, stored) = (value.get_child(&segment), stored.get_child(&stored_segment));
                 let is_unnamed =

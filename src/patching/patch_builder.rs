@@ -12,11 +12,9 @@ use crate::model::{Action, AppliedEdit, ControlId, EditKind, OmittedEdit, Propos
 /// More than fit in an audit annotation.
 const MAX_OMITTED_EDITS: usize = 64;
 
-pub struct PatchBuilder<'b, 'a> {
-    write_policy: &'b WritePolicy<'b>,
-    exemptions: &'b ObjectExemptions<'b>,
-    pending_edits: Vec<ProposedEdit<'a>>,
-    writer: ConstrainedWriter,
+/// What a patch did, and what it did not.
+#[derive(Default)]
+pub struct PatchRecord {
     pub applied_edits: Vec<AppliedEdit>,
     pub omitted_edits: Vec<OmittedEdit>,
     /// For the requesting user, about an edit that removes something or was undone.
@@ -25,18 +23,18 @@ pub struct PatchBuilder<'b, 'a> {
     pub violations: Vec<Violation>,
 }
 
+pub struct PatchBuilder<'b, 'a> {
+    write_policy: &'b WritePolicy<'b>,
+    pub exemptions: &'b ObjectExemptions<'b>,
+    pending_edits: Vec<ProposedEdit<'a>>,
+    writer: ConstrainedWriter,
+    pub record: PatchRecord,
+}
+
 impl<'b, 'a> PatchBuilder<'b, 'a> {
     pub fn new(write_policy: &'b WritePolicy<'b>, exemptions: &'b ObjectExemptions<'b>) -> Self {
-        PatchBuilder {
-            write_policy,
-            exemptions,
-            pending_edits: Vec::new(),
-            writer: ConstrainedWriter::default(),
-            applied_edits: Vec::new(),
-            omitted_edits: Vec::new(),
-            warnings: Vec::new(),
-            violations: Vec::new(),
-        }
+        let (writer, record) = Default::default();
+        PatchBuilder { write_policy, exemptions, pending_edits: Vec::new(), writer, record }
     }
 
     pub fn is_read_only(&self) -> bool {
@@ -74,15 +72,17 @@ impl<'b, 'a> PatchBuilder<'b, 'a> {
     /// Records that a new object or container does not get a user-configured write.
     pub fn omit_edit(&mut self, control_id: &ControlId, path: FieldPath, cause: &'static str) {
         let is_new = matches!(self.write_policy, WritePolicy::Create { .. } | WritePolicy::NewContainers(_));
-        if is_new && self.omitted_edits.len() < MAX_OMITTED_EDITS && !self.exemptions.is_exempt(control_id, path.scope)
+        if is_new
+            && self.record.omitted_edits.len() < MAX_OMITTED_EDITS
+            && !self.exemptions.is_exempt(control_id, path.scope)
         {
-            self.omitted_edits.push(OmittedEdit { control_id: control_id.clone(), path, cause: cause.into() });
+            self.record.omitted_edits.push(OmittedEdit { control_id: control_id.clone(), path, cause: cause.into() });
         }
     }
 
     /// Writes the edits that were proposed since the last call, and returns whether any was written.
     pub fn apply_edits(&mut self, object_kind: &Kind, object: &mut Json<'a>) -> bool {
-        let (previous_count, mut edits) = (self.applied_edits.len(), std::mem::take(&mut self.pending_edits));
+        let (previous_count, mut edits) = (self.record.applied_edits.len(), std::mem::take(&mut self.pending_edits));
 
         for group in edits.chunk_by_mut(|a, b| a.is_user_configured() && b.is_user_configured()) {
             match group {
@@ -96,26 +96,26 @@ impl<'b, 'a> PatchBuilder<'b, 'a> {
         }
         for ProposedEdit { control_id, path, is_append, omission_cause, .. } in edits {
             match omission_cause {
-                None => self.applied_edits.push(AppliedEdit { control_id, path, is_append }),
+                None => self.record.applied_edits.push(AppliedEdit { control_id, path, is_append }),
                 Some(OTHER_VOLUME_TYPE) => {}
                 Some(cause) => self.omit_edit(&control_id, path, cause),
             }
         }
-        self.applied_edits.len() > previous_count
+        self.record.applied_edits.len() > previous_count
     }
 
     /// Keeps one edit per rule and path, so that rules that overwrite each other take no memory per round.
     pub fn remove_repeated_edits(&mut self) {
         let mut seen = BTreeSet::new();
-        self.applied_edits.retain(|edit| seen.insert(format!("{} {}", edit.control_id, edit.path)));
+        self.record.applied_edits.retain(|edit| seen.insert((edit.control_id.clone(), edit.path.clone())));
     }
 
     /// Adds a violation for each edit from `first_index` on, which the last permitted round wrote.
     pub fn report_unconverged_edits(&mut self, first_index: usize) {
         const REMEDIATION: &str = "correct the settings so that no entry undoes the write of another";
-        for AppliedEdit { control_id, path, .. } in self.applied_edits.iter().skip(first_index).cloned() {
+        for AppliedEdit { control_id, path, .. } in self.record.applied_edits.iter().skip(first_index).cloned() {
             let value = Some("rewritten in every round".to_owned());
-            self.violations.push(Violation::new(control_id, Action::Deny, path, value, REMEDIATION.into()));
+            self.record.violations.push(Violation::new(control_id, Action::Deny, path, value, REMEDIATION.into()));
         }
     }
 }

@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::WorkloadRatchet;
-use super::owner::OwnerReference;
 use super::template_diff::is_same_pod_spec;
 use crate::json::Json;
-use crate::kubernetes::{FieldPath, Kind, PathScope, RequestTarget};
-use crate::lifecycle::fetch_scaled_workload;
-use crate::model::{Action, LookupCache, Violation, ViolationCollector};
-use crate::settings::RuleSettings;
+use crate::kubernetes::{Kind, RequestTarget};
+use crate::lifecycle::Evaluation;
+use crate::lifecycle::owner::OwnerReference;
+use crate::model::{LookupCache, Violation};
 use crate::settings::existing_workloads::ExistingWorkloads;
 
 const REPLICA_SET: Kind = Kind::new("apps", "ReplicaSet");
@@ -36,6 +35,12 @@ fn is_scale_from_zero(target: &RequestTarget, object: &Json, old_object: &Json) 
         && get_replicas(object) > 0
 }
 
+/// Whether `scale` can be that of a Deployment's ReplicaSet, so that the ReplicaSet must be read.
+pub fn may_be_revision(scale: &Json) -> bool {
+    let selector = scale.get("status").to_shallow_parsed().get("selector").to_reported_value();
+    selector.is_none_or(|text| text.contains(HASH_LABEL))
+}
+
 /// The selector is immutable, so this holds for an orphaned revision too.
 fn is_deployment_revision(replica_set: &Json) -> bool {
     let spec = replica_set.get("spec").to_shallow_parsed();
@@ -52,32 +57,32 @@ fn list_added_owners<'j>(kind: &Kind, object: &'j Json, old_object: &Json) -> Ve
     OwnerReference::iter_all(kind, object).filter(|owner| !old_uids.contains(&*owner.uid)).collect()
 }
 
-impl WorkloadRatchet<'_> {
-    /// The violations that deny an update for which [`needs_revision_check`] holds.
-    pub fn check_revision(&self, object: &Json, old_object: &Json, lookups: &mut LookupCache) -> Vec<Violation> {
-        let kind = &self.target.kind;
-        if self.target.scaled_kind.is_some() {
-            return self.check_scale(old_object, lookups);
+impl WorkloadRatchet<'_, '_> {
+    /// Adds the violations that deny an update for which [`needs_revision_check`] holds.
+    pub fn add_revision_violations(self, object: &Json, violations: &mut Vec<Violation>, lookups: &mut LookupCache) {
+        let Evaluation { target, old_object, .. } = self.evaluation;
+        let mut superseded = self.check_adoption(object, lookups);
+        if superseded.is_empty() && is_scale_from_zero(target, object, old_object) && is_deployment_revision(old_object)
+        {
+            superseded = self.list_superseded_violations(object, lookups);
         }
-        let violations = self.check_adoption(object, old_object, lookups);
-        if violations.is_empty() && is_scale_from_zero(self.target, object, old_object) {
-            return self.list_superseded_violations(kind, object, old_object, lookups);
-        }
-        violations
+        let superseded_keys =
+            BTreeSet::from_iter(superseded.iter().map(|violation| (&violation.control_id, &violation.path)));
+        violations.retain(|violation| !superseded_keys.contains(&(&violation.control_id, &violation.path)));
+        violations.extend(superseded);
     }
 
     /// An old owner would pass its age on to a newer workload, so the two must have the same pod spec.
-    fn check_adoption(&self, object: &Json, old_object: &Json, lookups: &mut LookupCache) -> Vec<Violation> {
-        let kind = &self.target.kind;
-        let added_owners = list_added_owners(kind, object, old_object);
+    fn check_adoption(self, object: &Json, lookups: &mut LookupCache) -> Vec<Violation> {
+        let Evaluation { target, old_object, .. } = self.evaluation;
+        let (kind, added_owners) = (&target.kind, list_added_owners(&target.kind, object, old_object));
         if added_owners.is_empty() || self.is_before_cutoff(old_object) {
             return Vec::new();
         }
-        let skips_defaults = self.settings.skip_defaults;
-        let Some(validated) = self.list_denied_violations(kind, object, skips_defaults) else { return Vec::new() };
-        let mut violations = validated.violations;
-        let verification = added_owners.iter().try_for_each(|reference| {
-            let owner = reference.fetch_live_owner(&self.target.namespace, lookups)?;
+        let mut violations =
+            self.evaluation.validate_template(kind, object.clone(), self.settings.skip_defaults).violations;
+        let verification = added_owners.iter().filter(|_| !violations.is_empty()).try_for_each(|reference| {
+            let owner = reference.fetch_live_owner(&target.namespace, lookups)?;
             let owner_object = owner.parse();
             let owner_template =
                 owner_object.get_dotted(owner.controller.kind.get_pod_template_path().unwrap_or_default());
@@ -93,46 +98,19 @@ impl WorkloadRatchet<'_> {
         violations
     }
 
-    /// A Scale has no template, so the ReplicaSet is read.
-    fn check_scale(&self, scale: &Json, lookups: &mut LookupCache) -> Vec<Violation> {
-        let selector = scale.get("status").to_shallow_parsed().get("selector").to_reported_value();
-        if selector.is_some_and(|text| !text.contains(HASH_LABEL)) {
+    /// The denied violations of the template of `object` that its live owner does not have.
+    fn list_superseded_violations(self, object: &Json, lookups: &mut LookupCache) -> Vec<Violation> {
+        let (evaluation, kind) = (self.evaluation, &self.evaluation.target.kind);
+        let skips_defaults = self.template_skips_defaults(object, lookups);
+        let mut validated = evaluation.validate_template(kind, object.clone(), skips_defaults);
+        if validated.violations.is_empty() {
             return Vec::new();
         }
-        let name = scale.get_dotted("metadata.name").as_str();
-        let cause = match fetch_scaled_workload(self.target, scale, lookups) {
-            Ok(stored) => match stored.parse() {
-                object if is_deployment_revision(&object) => {
-                    return self.list_superseded_violations(&REPLICA_SET, &object, &object, lookups);
-                }
-                _ => return Vec::new(),
-            },
-            Err(cause) => cause,
-        };
-        let mut violations = Vec::new();
-        let mut collector =
-            ViolationCollector::new(ExistingWorkloads::ID.without_control(), Action::Deny, &mut violations);
-        collector
-            .add_violation(FieldPath::new(PathScope::Object, "metadata.name"), Some(name.to_owned()), "")
-            .mark_lookup_failed(&cause);
-        violations
-    }
-
-    /// The denied violations of the template of `object` that its live owner does not have.
-    fn list_superseded_violations(
-        &self,
-        kind: &Kind,
-        object: &Json,
-        stored_object: &Json,
-        lookups: &mut LookupCache,
-    ) -> Vec<Violation> {
-        let skips_defaults = self.template_skips_defaults(kind, object, stored_object, lookups);
-        let Some(mut validated) = self.list_denied_violations(kind, object, skips_defaults) else { return Vec::new() };
         let reference = OwnerReference::find(kind, object).ok_or_else(|| "it has no owner".to_owned());
         let flags = reference.and_then(|reference| {
-            let owner = reference.fetch_live_owner(&self.target.namespace, lookups)?;
+            let owner = reference.fetch_live_owner(&evaluation.target.namespace, lookups)?;
             Ok((
-                self.match_owner_violations(kind, &validated, &owner, skips_defaults),
+                evaluation.match_owner_violations(&validated, &owner, skips_defaults),
                 format!("{} does not have this violation", reference.describe()),
             ))
         });

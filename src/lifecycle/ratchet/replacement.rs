@@ -1,63 +1,75 @@
 //! Ratchets a new pod against its owner's template, and a new Job against its CronJob's.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::WorkloadRatchet;
-use super::owner::{OwnerReference, StoredWorkload};
+use super::changed_containers::ChangedContainers;
 use super::template_diff::{is_same_job_template, is_same_repository};
 use crate::json::{Json, Schema};
 use crate::kubernetes::views::Pod;
-use crate::kubernetes::{ContainerList, PathScope};
-use crate::lifecycle::changed_containers::ChangedContainers;
-use crate::lifecycle::{ValidatedObject, is_template_changed, match_violations};
-use crate::model::{ControlId, Disposition, LookupCache, Violation};
+use crate::kubernetes::{ContainerList, PathScope, WorkloadController};
+use crate::lifecycle::Evaluation;
+use crate::lifecycle::owner::{OwnerReference, StoredWorkload};
+use crate::model::{ACCESS_PROBE_NAME, ControlId, Disposition, LookupCache, Violation};
+use crate::rules::ValidatedObject;
 use crate::settings::existing_workloads::AllowedChange;
 use crate::text::join_with_limit;
 
-impl WorkloadRatchet<'_> {
+impl WorkloadRatchet<'_, '_> {
+    /// Returns the reason why the pods of the request's workload would not be ratcheted, so that a restart never
+    /// removes a pod that cannot return.
+    pub fn verify_replacement(self, object: &Json, lookups: &mut LookupCache) -> Result<(), String> {
+        let Evaluation { target, old_object, .. } = self.evaluation;
+        self.verify_age(&target.kind, object, old_object, lookups)?;
+        let Some(controller) = WorkloadController::find(&target.kind) else { return Ok(()) };
+        // Only access is tested, so the object need not exist.
+        [controller, controller.get_pod_controller()].into_iter().try_for_each(|controller| {
+            StoredWorkload::fetch(controller, &target.namespace, ACCESS_PROBE_NAME, lookups).map(drop)
+        })
+    }
+
     /// The live, old owner of a pod that the owner's controller sent. `None` for any other pod.
-    pub(super) fn fetch_pod_owner(
-        &self,
-        pod: &Json,
-        lookups: &mut LookupCache,
-    ) -> Result<Option<StoredWorkload>, String> {
-        let reference = OwnerReference::find(&self.target.kind, pod);
-        let Some(reference) = reference.filter(|owner| owner.controller.has_username(&self.user.username)) else {
-            return Ok(None);
-        };
-        let owner = reference.fetch_live_owner(&self.target.namespace, lookups)?;
+    pub fn fetch_pod_owner(self, pod: &Json, lookups: &mut LookupCache) -> Result<Option<StoredWorkload>, String> {
+        let Evaluation { target, user, .. } = self.evaluation;
+        let reference =
+            OwnerReference::find(&target.kind, pod).filter(|owner| owner.controller.has_username(&user.username));
+        let Some(reference) = reference else { return Ok(None) };
+        let owner = reference.fetch_live_owner(&target.namespace, lookups)?;
         let object = owner.parse();
         self.verify_age(&owner.controller.kind, &object, &object, lookups)?;
         Ok(Some(owner))
     }
 
     /// The live, old CronJob of a Job that has the same template, as `kubectl create job --from` creates.
-    fn fetch_source_cron_job(&self, job: &Json, lookups: &mut LookupCache) -> Result<Option<StoredWorkload>, String> {
-        let Some(reference) = OwnerReference::find(&self.target.kind, job) else { return Ok(None) };
-        let cron_job = reference.fetch_live_owner(&self.target.namespace, lookups)?;
+    fn fetch_source_cron_job(self, job: &Json, lookups: &mut LookupCache) -> Result<Option<StoredWorkload>, String> {
+        let target = &self.evaluation.target;
+        let Some(reference) = OwnerReference::find(&target.kind, job) else { return Ok(None) };
+        let cron_job = reference.fetch_live_owner(&target.namespace, lookups)?;
         if !is_same_job_template(
             job.get_dotted("spec.template"),
             cron_job.parse().get_dotted("spec.jobTemplate.spec.template"),
         ) {
             return Err(format!("the template differs from that of {}", reference.describe()));
         }
-        self.verify_replacement(job, &Json::Null, lookups)?;
+        self.verify_replacement(job, lookups)?;
         Ok(Some(cron_job))
     }
 
     /// Ratchets the denied violations of a new object that its owner's template has too. Returns a warning if it did.
     pub fn ratchet_new_object(
-        &self,
+        self,
         object: &Json,
-        validated: &mut ValidatedObject,
-        skips_defaults: bool,
+        violations: &mut Vec<Violation>,
         lookups: &mut LookupCache,
     ) -> Option<String> {
-        let kind = &self.target.kind;
+        let (evaluation, kind) = (self.evaluation, &self.evaluation.target.kind);
+        // A valid value needs no owner, and its lookup is cached.
+        evaluation.rules.resolve_lookups(violations, &evaluation.target, lookups);
         let is_eligible = |violation: &Violation| {
             violation.disposition == Disposition::Denied && self.settings.matches_control(&violation.control_id)
         };
-        if !validated.violations.iter().any(is_eligible) {
+        if !violations.iter().any(is_eligible) {
             return None;
         }
         let owner = match kind {
@@ -68,22 +80,24 @@ impl WorkloadRatchet<'_> {
         let owner = match owner {
             Ok(owner) => owner?,
             Err(cause) => {
-                let eligible = validated.violations.iter_mut().filter(|violation| is_eligible(violation));
+                let eligible = violations.iter_mut().filter(|violation| is_eligible(violation));
                 eligible.for_each(|violation| violation.append_note(&format!("not ratcheted: {cause}")));
                 return None;
             }
         };
         let description = OwnerReference::find(kind, object)?.describe();
-        let flags = self.match_owner_violations(kind, validated, &owner, skips_defaults);
+        let validated = ValidatedObject { object: Cow::Borrowed(object), violations: std::mem::take(violations) };
+        let flags = evaluation.match_owner_violations(&validated, &owner, evaluation.skips_defaults);
+        *violations = validated.violations;
         let unverified = self.find_unverified_containers(object, &owner);
         let mut ratcheted_controls = Vec::<ControlId>::new();
         for (violation, is_in_template) in
-            validated.violations.iter_mut().zip(flags).filter(|(violation, _)| is_eligible(violation))
+            violations.iter_mut().zip(flags).filter(|(violation, _)| is_eligible(violation))
         {
             if !is_in_template {
                 violation
                     .append_note(&format!("not ratcheted: the template of {description} does not have this violation"));
-            } else if !unverified.list_affected_containers(&violation.place.scope).is_empty() {
+            } else if !unverified.list_affected_containers(&violation.path.scope).is_empty() {
                 violation.append_note(&format!(
                     "not ratcheted: the image or command differs from the template of {description}"
                 ));
@@ -102,37 +116,16 @@ impl WorkloadRatchet<'_> {
         })
     }
 
-    /// A warning if a StatefulSet update fixes a violation that the pods below its partition keep.
-    pub fn warn_about_partition(&self, object: &Json, old_object: &Json, skips_defaults: bool) -> Option<String> {
-        let kind = &self.target.kind;
-        if !kind.is("apps", "StatefulSet") || !old_object.is_set() || !is_template_changed(kind, object, old_object) {
-            return None;
-        }
-        let mut strategy = object.get_dotted("spec.updateStrategy").clone();
-        strategy.parse_fields(Schema::DEEP).ok()?;
-        strategy.get_dotted("rollingUpdate.partition").as_i64().filter(|partition| *partition > 0)?;
-        let current = self.validator.validate_template(kind, object.clone(), skips_defaults)?;
-        let stored = self.validator.validate_template(kind, old_object.clone(), skips_defaults)?;
-        let mut flags = stored.violations.iter().zip(match_violations(&stored, &current).current_flags);
-        let (fixed, _) = flags.find(|(violation, remains)| {
-            !remains && violation.disposition == Disposition::Denied && !violation.is_unresolved
-        })?;
-        Some(format!(
-            "existingWorkloads: a pod below the partition still violates {}, and cannot be replaced until the partition is lowered",
-            fixed.control_id
-        ))
-    }
-
     /// A StatefulSet can create a pod from an older ControllerRevision, which is not validated and could be forged.
     /// Returns the containers of such a pod that run something else than the current template.
-    fn find_unverified_containers(&self, pod: &Json, owner: &StoredWorkload) -> ChangedContainers {
+    fn find_unverified_containers(self, pod: &Json, owner: &StoredWorkload) -> ChangedContainers {
         if !owner.controller.kind.is("apps", "StatefulSet") {
             return ChangedContainers::default();
         }
         let (mut stateful_set, mut parsed_pod) = (owner.parse(), pod.clone());
         _ = stateful_set.parse_fields(Schema::DEEP).and_then(|()| parsed_pod.parse_fields(Schema::DEEP));
-        let Some(pod_view) =
-            Pod::from_object(&self.target.kind, pod).filter(|_| !is_from_current_template(&parsed_pod, &stateful_set))
+        let Some(pod_view) = Pod::from_object(&self.evaluation.target.kind, pod)
+            .filter(|_| !is_from_current_template(&parsed_pod, &stateful_set))
         else {
             return ChangedContainers::default();
         };

@@ -5,15 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::item_narrowing::NarrowingComparison;
 use super::item_paths::{ItemPaths, UnnamedItems, push_key};
-use crate::json::Json;
 use crate::model::Violation;
-
-/// An object with its violations.
-pub struct ValidatedObject<'o, 'a> {
-    /// The object that the paths refer to. For a workload it is a copy whose template has the defaults.
-    pub object: Cow<'o, Json<'a>>,
-    pub violations: Vec<Violation>,
-}
+use crate::rules::ValidatedObject;
 
 /// For each violation of the two objects, whether the other has it too. One violation matches at most one other.
 pub struct ViolationMatches {
@@ -76,7 +69,7 @@ impl MatchingPass {
         };
         let mut paths = ItemPaths::new(&validated.object, unnamed_items);
         for (index, violation) in unmatched {
-            visit(self.build_key(&paths.format_path(&violation.place), violation), index, violation);
+            visit(self.build_key(&paths.format_path(&violation.path), violation), index, violation);
         }
     }
 
@@ -92,7 +85,7 @@ impl MatchingPass {
             (None, Some(_)) => "=",
             (None, None) => "!",
         };
-        let fingerprint = violation.evidence.as_ref().map_or("", |evidence| &evidence.fingerprint);
+        let fingerprint = violation.ratchet_key.as_ref().map_or("", |ratchet_key| &ratchet_key.fingerprint);
         let mut key = String::with_capacity(item_path.len() + 64);
         for component in [
             value.as_deref().unwrap_or_default(),
@@ -110,7 +103,7 @@ impl MatchingPass {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::json::Schema;
+    use crate::json::{Json, Schema};
     use crate::kubernetes::{FieldPath, PathScope};
     use crate::model::{Action, RuleId};
 
