@@ -18,57 +18,34 @@ const NEWER_FIELDS: [(&str, &str); 3] = [
     ("SecurityContext", "cgroupOptions"),
 ];
 
-macro_rules! list_resources {
-    ($generator:expr, $($group:ident :: $version:ident :: {$($kind:ident),+}),+ $(,)?) => {
-        [$($(describe_resource::<$group::$version::$kind>($generator)),+),+]
+macro_rules! list_kinds {
+    ($($group:literal $module:ident :: $version:ident { $($kind:ident)+ })+) => {
+        [$($(describe_resource::<$module::$version::$kind>),+),+]
     };
 }
 
 fn main() {
     let mut generator = SchemaGenerator::default();
-    let resources = list_resources!(
-        &mut generator,
-        admissionregistration::v1::{
-            MutatingAdmissionPolicy, MutatingAdmissionPolicyBinding, MutatingWebhookConfiguration,
-            ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding, ValidatingWebhookConfiguration
-        },
-        apiextensions::v1::{CustomResourceDefinition},
-        apiregistration::v1::{APIService},
-        apps::v1::{ControllerRevision, DaemonSet, Deployment, ReplicaSet, StatefulSet},
-        autoscaling::v1::{HorizontalPodAutoscaler, Scale},
-        autoscaling::v2::{HorizontalPodAutoscaler},
-        batch::v1::{CronJob, Job},
-        certificates::v1::{CertificateSigningRequest, ClusterTrustBundle, PodCertificateRequest},
-        coordination::v1::{Lease},
-        core::v1::{
-            Binding, ComponentStatus, ConfigMap, Endpoints, Event, LimitRange, Namespace, Node, PersistentVolume,
-            PersistentVolumeClaim, Pod, PodTemplate, ReplicationController, ResourceQuota, Secret, Service,
-            ServiceAccount
-        },
-        discovery::v1::{EndpointSlice},
-        events::v1::{Event},
-        flowcontrol::v1::{FlowSchema, PriorityLevelConfiguration},
-        networking::v1::{IPAddress, Ingress, IngressClass, NetworkPolicy, ServiceCIDR},
-        node::v1::{RuntimeClass},
-        policy::v1::{Eviction, PodDisruptionBudget},
-        rbac::v1::{ClusterRole, ClusterRoleBinding, Role, RoleBinding},
-        resource::v1::{DeviceClass, DeviceTaintRule, ResourceClaim, ResourceClaimTemplate, ResourceSlice},
-        scheduling::v1::{PriorityClass},
-        storage::v1::{CSIDriver, CSINode, CSIStorageCapacity, StorageClass, VolumeAttachment, VolumeAttributesClass},
-        storagemigration::v1::{StorageVersionMigration},
-    );
+    let stored_kinds = include!("../src/kubernetes/built_in_kind_table.rs");
+    // A manifest can also have an older version, or a kind that is never stored.
+    let other_kinds = list_kinds! {
+        "" core::v1 { Binding ComponentStatus }
+        "autoscaling" autoscaling::v1 { HorizontalPodAutoscaler Scale }
+        "policy" policy::v1 { Eviction }
+    };
+    let resources: Vec<_> = stored_kinds.iter().chain(&other_kinds).map(|describe| describe(&mut generator)).collect();
     for (struct_name, field) in NEWER_FIELDS {
         let definition = &mut generator.definitions_mut()[&format!("io.k8s.api.core.v1.{struct_name}")];
         definition["properties"][field] = Value::Object(Map::new());
     }
     let definitions = generator.definitions();
-    let resources = resources.map(|(fields, schema)| {
+    let resources = resources.into_iter().map(|(fields, schema)| {
         format!("Resource {{ {fields}, root_type: {} }}", format_field_type(&schema, definitions))
     });
     let structs: Vec<_> = definitions.iter().map(|(name, schema)| format_struct(name, schema, definitions)).collect();
     let code = format!(
         "static RESOURCES: &[Resource] = &[{}];\nstatic STRUCTS: &[StructType] = &[{}];\n",
-        resources.join(",\n"),
+        resources.collect::<Vec<_>>().join(",\n"),
         structs.join(",\n")
     );
     std::fs::write(Path::new(&std::env::var_os("OUT_DIR").unwrap()).join("schema.rs"), code).unwrap();

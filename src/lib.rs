@@ -41,20 +41,27 @@ mod rules;
 
 mod admission;
 
+mod requirements;
+
 pub use admission::{Decision, DecisionContext, Patch, apply_defaults, decide, mutate, validate, validate_settings};
 pub use exemptions::UsedExemption;
 pub use json::limits::{MAX_NESTING_DEPTH, MAX_PAYLOAD_BYTES};
-pub use json::{ParseError, ParseErrorKind, PathPattern, PatternSegment, Selector};
+pub use json::{ParseError, ParseErrorKind, PathPattern, PathSegment, PatternSegment, Selector};
 pub use kubernetes::metadata::{find_controller_owner, is_mirror_pod};
 pub use kubernetes::server_defaults::OMITTED_WHEN_ZERO;
 pub use kubernetes::toleration::build_default_tolerations;
 pub use kubernetes::{
-    FieldPath, ImageReference, Kind, Quantity, Request, WORKLOAD_CONTROLLERS, WorkloadController, canonicalize_quantity,
+    FieldPath, ImageReference, Kind, Quantity, Request, WORKLOAD_CONTROLLERS, WorkloadController,
+    canonicalize_quantity, format_generated_name,
 };
 pub use lifecycle::Phase;
 pub use model::{
     AppliedEdit, ControlId, Disposition, LookupProvider, LookupQuery, LookupResult, MAX_LOOKUPS, ObjectQuery, Offline,
     OmittedEdit, RuleId, SkipReason, Violation,
 };
-pub use settings::fields::FieldRulePaths;
-pub use settings::{Settings, SettingsError, extract_settings};
+pub use requirements::{
+    LookupRequirement, Necessity, RequiredRequests, Requirements, ResourceRequirement, ScaleDownReader,
+};
+pub use settings::fields::{EntryPath, FieldRulePaths};
+pub use settings::pod_security::controls as pod_security_controls;
+pub use settings::{EXPIRY_WARNING_SECONDS, Settings, SettingsError, Time, extract_settings};

@@ -36,7 +36,7 @@ fn list_names_after<'c>(code: &'c str, prefix: &str) -> Vec<&'c str> {
 #[test]
 fn imports_only_from_lower_layers() {
     let layers = list_declared_modules("src/lib.rs");
-    assert_eq!(layers.len(), 9);
+    assert_eq!(layers.len(), 10);
     for (index, layer) in layers.iter().enumerate() {
         for file in list_source_files(&Path::new("src").join(layer)) {
             let code = read_code(&file);

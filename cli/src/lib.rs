@@ -6,7 +6,6 @@ mod doctor;
 mod files;
 mod output;
 mod rule_tests;
-mod webhook_matching;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

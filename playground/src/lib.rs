@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use lifecycle_guard::LookupProvider;
 use lifecycle_guard_preview::{
-    Document, DocumentError, DocumentReader, Evaluator, Inventory, LineLocator, Namespaces, ObjectKey, Operation,
+    ApiOperation, Document, DocumentError, DocumentReader, Evaluator, Inventory, LineLocator, Namespaces, ObjectKey,
     Options, Policy, Submission, UserInfo, deserialize_value, is_helm_preamble, join_paths, parse_policies,
     sort_policies,
 };
@@ -95,10 +95,10 @@ fn evaluate_panes(state: &State, current_time: i64, result: &mut EvaluationResul
         }
         let old = if is_single_pair { old_objects.first() } else { old_by_key.get(&get_key(&object)).copied() };
         let operation = match (operation, old) {
-            (_, Some((_, old_object))) => Operation::Update { old_object: old_object.clone() },
-            ("UPDATE", None) if old_objects.is_empty() => Operation::Update { old_object: Value::Null },
-            ("DELETE", None) => Operation::Delete,
-            _ => Operation::Create,
+            (_, Some((_, old_object))) => ApiOperation::Update { old_object: old_object.clone() },
+            ("UPDATE", None) if old_objects.is_empty() => ApiOperation::Update { old_object: Value::Null },
+            ("DELETE", None) => ApiOperation::Delete,
+            _ => ApiOperation::Create,
         };
         let groups = state.groups.split([' ', ',']).filter(|group| !group.is_empty()).map(str::to_owned).collect();
         let user = UserInfo { username: state.user.clone(), groups };

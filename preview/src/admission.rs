@@ -31,6 +31,10 @@ pub struct Admission {
 }
 
 impl Admission {
+    pub fn iter_edits_mut(&mut self) -> impl Iterator<Item = &mut EditView> {
+        self.edits.iter_mut().chain(&mut self.omitted_edits)
+    }
+
     /// Adds violations. Of two with the same rule, path and value, the more severe one is kept.
     pub fn merge_violations(&mut self, violations: Vec<ViolationView>) {
         if self.violations.is_empty() || violations.is_empty() {
@@ -54,14 +58,10 @@ impl Admission {
             }
         }
     }
-
-    /// Lowers every denial to `disposition`.
-    pub fn downgrade_denials(&mut self, disposition: Disposition) {
-        downgrade_denials(&mut self.violations, disposition);
-    }
 }
 
-fn downgrade_denials(violations: &mut [ViolationView], disposition: Disposition) {
+/// Lowers every denial to `disposition`.
+pub fn downgrade_denials(violations: &mut [ViolationView], disposition: Disposition) {
     let denials = violations.iter_mut().filter(|violation| violation.get_outcome() == Outcome::Denied);
     denials.for_each(|violation| violation.disposition = disposition);
 }

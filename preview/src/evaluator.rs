@@ -1,16 +1,18 @@
 //! Predicts the outcome for one object: its own request, and those of the controllers that act on it.
 
-use lifecycle_guard::{Disposition, LookupProvider, Request, find_controller_owner};
+use lifecycle_guard::{
+    Disposition, LookupProvider, PathSegment, Request, find_controller_owner, format_generated_name,
+};
 use serde_json::Value;
 
-use crate::admission::{Admission, AdmissionMode, admit_request};
+use crate::admission::{Admission, AdmissionMode, admit_request, downgrade_denials};
 use crate::error::FieldError;
 use crate::inventory::Inventory;
 use crate::lookups::{InputLookups, LookupState};
 use crate::object::{ObjectKey, ObjectType, format_json, get_string, is_stored};
 use crate::path::get_value_at;
 use crate::policy::Policy;
-use crate::request::{Operation, Submission, build_request, get_subject};
+use crate::request::{ApiOperation, Submission, build_request, get_subject};
 use crate::result::{ObjectResult, Outcome, RequestDetails, ViolationView};
 use crate::schema::validation::validate_fields;
 use crate::workloads::{find_creating_user, find_inactive_reason, find_top_level_owner, list_dependents};
@@ -75,18 +77,15 @@ impl<'e> Evaluator<'e> {
         if submission.object["kind"] == "AdmissionReview" {
             return self.evaluate_review(submission.object["request"].take());
         }
-        let is_create = matches!(submission.operation, Operation::Create);
+        let is_create = matches!(submission.operation, ApiOperation::Create);
         let is_replacement = is_create && is_stored(&submission.object);
         if is_replacement {
             submission.user = find_creating_user(&submission.object).unwrap_or(submission.user);
             // A replacement pod starts without the ephemeral containers of the pod that it replaces.
-            submission
-                .object
-                .get_mut("spec")
-                .and_then(Value::as_object_mut)
-                .map(|spec| spec.remove("ephemeralContainers"));
+            let spec = submission.object.get_mut("spec").and_then(Value::as_object_mut);
+            spec.map(|spec| spec.remove("ephemeralContainers"));
         }
-        let has_dependents = submission.subresource.is_empty() && !matches!(submission.operation, Operation::Delete);
+        let has_dependents = submission.subresource.is_empty() && !matches!(submission.operation, ApiOperation::Delete);
         let request = self.start_request(submission)?;
         let change = match is_create {
             true if is_replacement => Change::Stored,
@@ -99,7 +98,7 @@ impl<'e> Evaluator<'e> {
 
     /// Evaluates `object` as an update of `old_object`. If they are equal, every violation is reported as ratcheted.
     pub fn evaluate_against_baseline(&mut self, object: Value, old_object: Value) -> Result<ObjectResult, FieldError> {
-        let submission = Submission { object, operation: Operation::Update { old_object }, ..Submission::default() };
+        let submission = Submission { object, operation: ApiOperation::Update { old_object }, ..Submission::default() };
         let mut request = self.start_request(submission)?;
         let mut change = if is_template_updated(&request) { Change::TemplateUpdated } else { Change::WithoutNewPods };
         if request["object"] == request["oldObject"] {
@@ -117,7 +116,7 @@ impl<'e> Evaluator<'e> {
     /// A Scale lacks the fields of its workload, so the policy can look that up.
     fn start_request(&mut self, submission: Submission) -> Result<Value, FieldError> {
         self.lookups.state = LookupState::default();
-        if let (Operation::Update { old_object }, "scale") = (&submission.operation, &*submission.subresource) {
+        if let (ApiOperation::Update { old_object }, "scale") = (&submission.operation, &*submission.subresource) {
             let key = ObjectKey::from_object(old_object, &self.options.default_namespace);
             self.lookups.state.simulated_objects.extend(key.map(|key| (key, format_json(old_object))));
         }
@@ -175,7 +174,7 @@ impl<'e> Evaluator<'e> {
         if let Some(change) = change.filter(|_| !is_cleanup && !admission.is_gated) {
             // Nothing creates a stored object again, unless it is a pod.
             if change == Change::Unchanged || (change == Change::Stored && !object_type.to_kind().is_pod()) {
-                admission.downgrade_denials(Disposition::Ratcheted);
+                downgrade_denials(&mut admission.violations, Disposition::Ratcheted);
             }
             result.is_running |=
                 self.admit_dependents(&object_type, request["object"].take(), change, &mut admission)?
@@ -205,7 +204,8 @@ impl<'e> Evaluator<'e> {
             return Ok(false);
         };
         let creation_time = if change == Change::Created { NEW_CREATION_TIME } else { EXISTING_CREATION_TIME };
-        for (key, default) in [("uid", SIMULATED_UID), ("creationTimestamp", creation_time), ("name", "unnamed")] {
+        let name = metadata["generateName"].as_str().map_or("unnamed".to_owned(), format_generated_name);
+        for (key, default) in [("uid", SIMULATED_UID), ("creationTimestamp", creation_time), ("name", &name)] {
             if metadata[key].is_null() && (metadata.is_object() || metadata.is_null()) {
                 metadata[key] = default.into();
             }
@@ -227,25 +227,17 @@ impl<'e> Evaluator<'e> {
             let mode = self.select_mode(&object_type, false);
             let mut nested = admit_request(&mut request, self.policies, &mut self.lookups, mode).map_err(map_error)?;
             nested.violations.iter_mut().for_each(|violation| violation.created_kind = Some(kind.clone()));
-            nested
-                .edits
-                .iter_mut()
-                .chain(&mut nested.omitted_edits)
-                .for_each(|edit| edit.created_kind = Some(kind.clone()));
+            nested.iter_edits_mut().for_each(|edit| edit.created_kind = Some(kind.clone()));
             // A stored Deployment has its ReplicaSet, whereas a CronJob needs a new Job for every run.
             if matches!(change, Change::WithoutNewPods | Change::Unchanged)
                 || (change == Change::Stored && kind == "ReplicaSet")
             {
-                nested.downgrade_denials(Disposition::Ratcheted);
+                downgrade_denials(&mut nested.violations, Disposition::Ratcheted);
             }
             self.admit_dependents(&object_type, request["object"].take(), change, &mut nested).map_err(map_error)?;
 
             nested.violations.iter_mut().for_each(|violation| violation.path = dependent.map_path(&violation.path));
-            nested
-                .edits
-                .iter_mut()
-                .chain(&mut nested.omitted_edits)
-                .for_each(|edit| edit.path = dependent.map_path(&edit.path));
+            nested.iter_edits_mut().for_each(|edit| edit.path = dependent.map_path(&edit.path));
             admission.skip = admission.skip.filter(|_| nested.skip.is_some());
             admission.merge_violations(nested.violations);
             admission.edits.extend(nested.edits);
@@ -289,7 +281,8 @@ impl<'e> Evaluator<'e> {
 
 fn is_template_updated(request: &Value) -> bool {
     let path = ObjectType::from_request(request).to_kind().get_pod_template_path().unwrap_or("spec");
-    get_value_at(&request["object"], path) != get_value_at(&request["oldObject"], path)
+    let path = PathSegment::parse_path(path);
+    get_value_at(&request["object"], &path) != get_value_at(&request["oldObject"], &path)
 }
 
 /// Gives both objects of an update the `uid` and `creationTimestamp` that a stored object has.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use lifecycle_guard::find_controller_owner;
 use rayon::prelude::*;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::documents::Document;
@@ -22,7 +22,7 @@ pub(crate) struct IndexedObject<'d> {
 }
 
 /// The identifying fields. Deserializing only these skips the rest of a large object.
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Header {
     api_version: String,
@@ -30,7 +30,7 @@ struct Header {
     metadata: HeaderMetadata,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct HeaderMetadata {
     name: String,
@@ -43,12 +43,7 @@ impl<'d> Inventory<'d> {
     /// Of several documents for one object the last counts, as with `kubectl apply`.
     pub fn new<'t: 'd>(documents: impl IntoIterator<Item = &'d Document<'t>>, default_namespace: &str) -> Self {
         let entries = Vec::from_iter(documents).into_par_iter().filter_map(|document| {
-            let Header { api_version, kind, metadata } = serde_json::from_str(&document.json).ok()?;
-            let metadata = json!({
-                "name": metadata.name, "namespace": metadata.namespace, "uid": metadata.uid,
-                "ownerReferences": metadata.owner_references,
-            });
-            let header = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
+            let header = json!(serde_json::from_str::<Header>(&document.json).ok()?);
             let controller =
                 find_controller_owner(&header).map(|owner| (get_string(&owner["kind"]), get_string(&owner["name"])));
             Some((

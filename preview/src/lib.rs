@@ -14,7 +14,6 @@ mod object;
 mod path;
 mod pod_context;
 mod policy;
-
 mod request;
 mod result;
 mod schema;
@@ -29,6 +28,6 @@ pub use locate::{LineLocator, ObjectLines};
 pub use object::{ObjectKey, ObjectType, is_helm_preamble, resembles_manifest};
 pub use path::join_paths;
 pub use pod_context::PodContext;
-pub use policy::{Namespaces, Policy, list_settings_kinds, parse_policies, sort_policies};
-pub use request::{Operation, Submission, UserInfo, build_request};
+pub use policy::{LabelSelector, Namespaces, Policy, WebhookRule, parse_policies, sort_policies};
+pub use request::{ApiOperation, Submission, UserInfo, build_request};
 pub use result::{EditView, ObjectResult, Outcome, RequestDetails, ViolationView, WorkloadName};

@@ -4,10 +4,10 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+use lifecycle_guard::PathSegment;
 use serde_saphyr::granit_parser::{Event, Parser};
 
 use crate::documents::Position;
-use crate::path::{PathSegment, split_path};
 
 pub struct LineLocator<'t> {
     text: &'t str,
@@ -22,7 +22,7 @@ pub struct ObjectLines<'l> {
 }
 
 /// Nodes by the id of their parent and their key or index. The root has the id 0.
-type Children = HashMap<(usize, PathSegment), Node>;
+type Children = HashMap<(usize, PathSegment<'static>), Node>;
 
 #[derive(Clone, Copy)]
 struct Node {
@@ -60,7 +60,7 @@ impl ObjectLines<'_> {
     /// Returns the line of the longest prefix of `path` that exists in the object.
     pub fn find_line(&self, path: &str) -> usize {
         let mut node = Node { id: 0, line: 1 };
-        for segment in split_path(path) {
+        for segment in PathSegment::parse_path(path) {
             let children = self.children.get_or_init(|| self.locator.index_object(self.start).unwrap_or_default());
             let Some(child) = children.get(&(node.id, segment)) else { break };
             node = *child;
@@ -101,7 +101,7 @@ fn index_children<'e>(events: impl Iterator<Item = (Event<'e>, usize)>) -> Child
             match std::mem::replace(next, NextNode::Key) {
                 NextNode::Key => *next = NextNode::Value(scalar.unwrap_or_default().into_owned(), line),
                 NextNode::Value(key, line) => {
-                    _ = children.insert((*parent_id, PathSegment::Key(key)), Node { id, line })
+                    _ = children.insert((*parent_id, PathSegment::Key(key.into())), Node { id, line })
                 }
                 NextNode::Item(index) => {
                     children.insert((*parent_id, PathSegment::Index(index)), Node { id, line });

@@ -59,15 +59,6 @@ impl ObjectType {
         Kind { group: self.group.as_str().into(), name: self.kind.as_str().into() }
     }
 
-    pub fn is_kind(&self, group: &str, kind: &str) -> bool {
-        self.group == group && self.kind == kind
-    }
-
-    /// `None` for a custom resource, which chooses its own plural.
-    pub fn find_plural(&self) -> Option<&'static str> {
-        list_versions(&self.group, &self.kind).next().map(|resource| resource.plural)
-    }
-
     /// `None` for a cluster-scoped object. The scope of a custom resource is known only once it is stored.
     pub fn resolve_namespace<'o>(&self, object: &'o Value, default_namespace: &'o str) -> Option<&'o str> {
         let named = object["metadata"]["namespace"].as_str().filter(|name| !name.is_empty());

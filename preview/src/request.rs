@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::error::FieldError;
 use crate::object::{ObjectType, is_stored};
+use crate::schema::find_plural;
 use crate::schema::validation::validate_type;
 use crate::server_defaults::apply_server_defaults;
 
@@ -16,7 +17,7 @@ pub struct UserInfo {
 }
 
 #[derive(Default)]
-pub enum Operation {
+pub enum ApiOperation {
     #[default]
     Create,
     Update {
@@ -28,9 +29,9 @@ pub enum Operation {
 /// An object, and how it is sent to the API server.
 #[derive(Default)]
 pub struct Submission {
-    /// For [`Operation::Delete`], the object that is deleted.
+    /// For [`ApiOperation::Delete`], the object that is deleted.
     pub object: Value,
-    pub operation: Operation,
+    pub operation: ApiOperation,
     pub subresource: String,
     pub user: UserInfo,
 }
@@ -44,7 +45,7 @@ pub fn build_request(submission: Submission, default_namespace: &str) -> Result<
     let namespace = object_type.resolve_namespace(&object, default_namespace).map(str::to_owned);
     let name = object["metadata"]["name"].clone();
     let is_scale = subresource == "scale";
-    if is_scale && object_type.is_kind("autoscaling", "Scale") {
+    if is_scale && object_type.to_kind().is("autoscaling", "Scale") {
         return Err(FieldError::new("kind", "for the scale subresource, give the workload, such as a Deployment"));
     }
     let decode = |mut object: Value| {
@@ -59,16 +60,16 @@ pub fn build_request(submission: Submission, default_namespace: &str) -> Result<
         if is_scale { convert_to_scale(&object) } else { object }
     };
     let (operation, object, old_object) = match operation {
-        Operation::Create => ("CREATE", decode(object), Value::Null),
-        Operation::Update { old_object } => ("UPDATE", decode(object), decode(old_object)),
-        Operation::Delete => ("DELETE", Value::Null, decode(object)),
+        ApiOperation::Create => ("CREATE", decode(object), Value::Null),
+        ApiOperation::Update { old_object } => ("UPDATE", decode(object), decode(old_object)),
+        ApiOperation::Delete => ("DELETE", Value::Null, decode(object)),
     };
     let mut request = json!({
         "operation": operation,
         "kind": if is_scale { ObjectType::new("autoscaling/v1", "Scale") } else { object_type.clone() },
-        "resource": {"group": object_type.group, "version": object_type.version, "resource": object_type.find_plural()},
+        "resource": {"group": object_type.group, "version": object_type.version, "resource": find_plural(&object_type.to_kind())},
         "subResource": subresource,
-        "namespace": if object_type.is_kind("", "Namespace") { name.clone() } else { json!(namespace) },
+        "namespace": if object_type.to_kind().is("", "Namespace") { name.clone() } else { json!(namespace) },
         "name": name,
         "userInfo": user,
     });

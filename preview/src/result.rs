@@ -79,7 +79,7 @@ impl ViolationView {
                 is_unresolved: violation.is_unresolved,
                 created_kind: None,
                 message_suffix: message.strip_prefix(&format!("{rule}: {path}")).unwrap_or(&message).to_owned(),
-                pod: pod.map(|pod| pod.build_context(container, &path)),
+                pod: pod.map(|pod| pod.build_context(violation)),
                 rule,
                 path,
             }

@@ -5,7 +5,6 @@ use lifecycle_guard::{ImageReference, OMITTED_WHEN_ZERO, build_default_toleratio
 use serde_json::{Map, Value, json};
 
 use crate::object::ObjectType;
-
 use crate::schema::{Field, FieldType, find_resource, get_struct};
 
 type Members = Map<String, Value>;
@@ -24,6 +23,7 @@ const POINTER_STRINGS: [&str; 7] = [
 pub fn apply_server_defaults(object_type: &ObjectType, object: &mut Value) {
     if let Some(resource) = find_resource(&object_type.group, &object_type.version, &object_type.kind) {
         normalize_value(resource.root_type, object);
+        object_type.to_kind().apply_pod_defaults(object);
     }
 }
 
@@ -95,11 +95,11 @@ fn apply_struct_defaults(struct_name: &str, members: &mut Members) {
             json!({"metadata": {"labels": {crate::object::NAMESPACE_NAME_LABEL: name}}})
         }
         "PersistentVolumeClaimSpec" => json!({"volumeMode": "Filesystem"}),
-        "Pod" => return members.get_mut("spec").and_then(Value::as_object_mut).map_or((), apply_pod_defaults),
+        "Pod" => return members.get_mut("spec").and_then(Value::as_object_mut).map_or((), append_default_tolerations),
         "PodSpec" => json!({
             "dnsPolicy": "ClusterFirst", "restartPolicy": "Always", "schedulerName": "default-scheduler",
             "securityContext": {}, "terminationGracePeriodSeconds": 30,
-            "serviceAccountName": members.get("serviceAccount"),
+            "serviceAccountName": members.get("serviceAccount"), "serviceAccount": members.get("serviceAccountName"),
         }),
         "Probe" => json!({"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3}),
         "ReplicaSetSpec" | "ReplicationControllerSpec" => json!({"replicas": 1}),
@@ -144,25 +144,8 @@ fn move_string_data(secret: &mut Members) {
     }
 }
 
-/// What a pod gets and a template does not.
-fn apply_pod_defaults(spec: &mut Members) {
-    merge_defaults(spec, json!({"serviceAccountName": "default", "enableServiceLinks": true, "tolerations": []}));
-    if let Some(Value::Array(tolerations)) = spec.get_mut("tolerations") {
+fn append_default_tolerations(spec: &mut Members) {
+    if let Value::Array(tolerations) = spec.entry("tolerations").or_insert(json!([])) {
         tolerations.extend(build_default_tolerations(tolerations));
     }
-    let uses_host_network = spec.get("hostNetwork").is_some_and(|value| value == true);
-    for list in ["initContainers", "containers"] {
-        for container in iter_objects_mut(spec, list) {
-            let limits = container.get("resources").map(|resources| &resources["limits"]);
-            let requests = json!({"resources": {"requests": limits}});
-            merge_defaults(container, requests);
-            for port in iter_objects_mut(container, "ports").filter(|_| uses_host_network) {
-                merge_defaults(port, json!({"hostPort": port.get("containerPort")}));
-            }
-        }
-    }
-}
-
-fn iter_objects_mut<'m>(parent: &'m mut Members, key: &str) -> impl Iterator<Item = &'m mut Members> {
-    parent.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten().filter_map(Value::as_object_mut)
 }

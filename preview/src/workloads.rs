@@ -1,14 +1,15 @@
 //! What controllers create from a workload, and which workload a stored object belongs to.
 
-use lifecycle_guard::{WorkloadController, find_controller_owner, is_mirror_pod};
+use lifecycle_guard::{PathSegment, WorkloadController, find_controller_owner, is_mirror_pod};
 use serde_json::{Value, json};
 
 use crate::admission::SkipDescription;
 use crate::inventory::Inventory;
 use crate::object::{ObjectKey, ObjectType, get_string, iter_items};
-use crate::path::{PathSegment, format_path, get_value_at, join_paths};
+use crate::path::get_value_at;
 use crate::request::UserInfo;
 use crate::result::WorkloadName;
+use crate::schema::find_plural;
 
 const TEMPLATE_HASH_LABEL: &str = "pod-template-hash";
 
@@ -29,7 +30,8 @@ impl Dependent {
 
 /// `owner` must have a `uid`.
 pub fn list_dependents(owner_type: &ObjectType, owner: &Value) -> Vec<Dependent> {
-    let build = |api_version: &str, kind: &str, metadata_path: String, spec_path: String| {
+    let build = |api_version: &str, kind: &str, template_path: &[PathSegment], spec_path: &[PathSegment]| {
+        let metadata_path = [template_path, &["metadata".into()]].concat();
         let (source, owner_metadata) = (get_value_at(owner, &metadata_path), &owner["metadata"]);
         let reference = json!({
             "apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner_metadata["name"],
@@ -45,42 +47,37 @@ pub fn list_dependents(owner_type: &ObjectType, owner: &Value) -> Vec<Dependent>
             "namespace": owner_metadata["namespace"], "ownerReferences": [reference],
             "labels": source["labels"], "annotations": source["annotations"], "finalizers": source["finalizers"],
         });
-        let spec = get_value_at(owner, &spec_path);
+        let spec = get_value_at(owner, spec_path);
         let object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec});
+        let [metadata_path, spec_path] = [&metadata_path, spec_path].map(PathSegment::format_path);
         Dependent { object, metadata_path, spec_path }
     };
-    let build_from_template = |api_version, kind, template: &str| {
-        vec![build(api_version, kind, join_paths(template, "metadata"), join_paths(template, "spec"))]
+    let build_from_template = |api_version, kind, template_path: &str, spec_path: &str| {
+        vec![build(api_version, kind, &PathSegment::parse_path(template_path), &PathSegment::parse_path(spec_path))]
     };
-    match owner_type.to_kind().get_pod_template_path() {
-        Some("") => Vec::new(),
-        Some(_) if owner_type.kind == "CronJob" => build_from_template("batch/v1", "Job", "spec.jobTemplate"),
-        Some(_) if owner_type.kind == "Deployment" => {
-            vec![build("apps/v1", "ReplicaSet", "spec.template.metadata".to_owned(), "spec".to_owned())]
-        }
-        Some(template) => build_from_template("v1", "Pod", template),
-        None if owner_type.find_plural().is_some() => Vec::new(),
-        None => {
+    match (owner_type.to_kind().get_pod_template_path(), &*owner_type.kind) {
+        (Some(_), "Pod") => Vec::new(),
+        (Some(_), "CronJob") => build_from_template("batch/v1", "Job", "spec.jobTemplate", "spec.jobTemplate.spec"),
+        (Some(_), "Deployment") => build_from_template("apps/v1", "ReplicaSet", "spec.template", "spec"),
+        (Some(_), _) => build_from_template("v1", "Pod", "spec.template", "spec.template.spec"),
+        (None, _) if find_plural(&owner_type.to_kind()).is_some() => Vec::new(),
+        (None, _) => {
             let mut spec_paths = Vec::new();
             find_pod_specs(owner, &mut Vec::new(), &mut spec_paths);
-            let build_pod = |path: Vec<PathSegment>| {
-                let parent = format_path(path.split_last().map_or(&[], |(_, parent)| parent));
-                build("v1", "Pod", join_paths(&parent, "metadata"), format_path(&path))
-            };
-            spec_paths.into_iter().map(build_pod).collect()
+            spec_paths.iter().map(|path| build("v1", "Pod", &path[..path.len() - 1], path)).collect()
         }
     }
 }
 
 /// Finds the pod specs in a custom resource: mappings with a list of `containers`.
-fn find_pod_specs(value: &Value, path: &mut Vec<PathSegment>, spec_paths: &mut Vec<Vec<PathSegment>>) {
+fn find_pod_specs<'v>(value: &'v Value, path: &mut Vec<PathSegment<'v>>, spec_paths: &mut Vec<Vec<PathSegment<'v>>>) {
     if !path.is_empty() && iter_items(&value["containers"]).any(|container| container["name"].is_string()) {
         return spec_paths.push(path.clone());
     }
     // Under `rules`, the policies of other engines hold patterns that look like pods.
     let members =
         value.as_object().into_iter().flatten().filter(|(key, _)| !["rules", "status"].contains(&key.as_str()));
-    let members = members.map(|(key, member)| (PathSegment::Key(key.clone()), member));
+    let members = members.map(|(key, member)| (key.as_str().into(), member));
     for (segment, child) in
         members.chain(iter_items(value).enumerate().map(|(index, item)| (PathSegment::Index(index), item)))
     {

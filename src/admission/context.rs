@@ -66,6 +66,7 @@ impl DecisionContext {
             });
         }
         let Some(pod) = (!scopes.is_empty()).then(|| Pod::from_object(kind, object)).flatten() else { return };
+        mark_read_only_volumes(&pod, violations);
         let affected = pod
             .containers
             .iter()
@@ -73,6 +74,18 @@ impl DecisionContext {
         let entries =
             affected.map(|container| format!("{}={}", Escaped(container.part.name), Escaped(container.get_image())));
         self.containers = entries.take(MAX_LISTED_CONTAINERS).collect();
+    }
+}
+
+fn mark_read_only_volumes(pod: &Pod, violations: &mut [Violation]) {
+    if !violations.iter().any(|violation| matches!(violation.place.scope, PathScope::Volume(_))) {
+        return;
+    }
+    let writable: BTreeSet<_> = pod.containers.iter().flat_map(|container| container.list_writable_volumes()).collect();
+    let read_only = pod.iter_volumes().filter(|volume| !writable.contains(volume.fields.get_name().as_str()));
+    let scopes: BTreeSet<_> = read_only.map(|volume| volume.scope).collect();
+    for violation in violations {
+        violation.is_in_read_only_volume = scopes.contains(&violation.place.scope);
     }
 }
 

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use super::path_pattern::{PatternSegment, parse_segment};
 use crate::text::{Quoted, truncate_with_ellipsis};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum PathSegment<'a> {
     Key(Cow<'a, str>),
     Index(usize),
@@ -18,6 +19,26 @@ impl<'a> From<&'a str> for PathSegment<'a> {
 }
 
 impl PathSegment<'_> {
+    /// Parses the longest prefix of `text` that is a printed path.
+    pub fn parse_path(mut text: &str) -> Vec<PathSegment<'static>> {
+        let mut segments = Vec::new();
+        loop {
+            let bracketed = text.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+            let index = bracketed.and_then(|(digits, rest)| Some((digits.parse().ok()?, rest)));
+            let (segment, rest) = match (index, parse_segment(text, segments.is_empty())) {
+                (Some((index, rest)), _) => (PathSegment::Index(index), rest),
+                (_, Ok((PatternSegment::Key(key), rest))) => (PathSegment::Key(key.into()), rest),
+                _ => return segments,
+            };
+            segments.push(segment);
+            text = rest;
+        }
+    }
+
+    pub fn format_path(segments: &[PathSegment]) -> String {
+        fmt::from_fn(|f| write_path(f, segments.iter().map(PathSegment::to_borrowed))).to_string()
+    }
+
     pub fn into_owned(self) -> PathSegment<'static> {
         match self {
             PathSegment::Key(key) => PathSegment::Key(Cow::Owned(key.into_owned())),
@@ -43,7 +64,6 @@ pub fn split_dotted_path(mut path: &str) -> impl Iterator<Item = PathSegment<'_>
 }
 
 /// Removes the first key from a path literal. `None` if it is empty.
-#[inline(never)]
 pub fn take_first_key<'p>(path: &mut &'p str) -> Option<PathSegment<'p>> {
     let (key, rest) = path.split_at_checked(path.bytes().take_while(|byte| *byte != b'.').count())?;
     *path = rest.get(1..).unwrap_or_default();
@@ -94,10 +114,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn writes_keys_with_json_escapes() {
-        let mut text = String::new();
+    fn writes_and_parses_keys_with_json_escapes() {
         let path = ["a".into(), PathSegment::Index(1), "b".into(), "é\n\"\u{202e}".into()];
-        write_path(&mut text, path.into_iter()).unwrap();
+        let text = PathSegment::format_path(&path);
         assert_eq!(text, r#"a[1].b["é\u000a\"\u202e"]"#);
+        assert_eq!(PathSegment::parse_path(&text), path);
     }
 }

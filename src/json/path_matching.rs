@@ -49,7 +49,6 @@ impl<'n> PathNode<'n> {
         std::iter::successors(Some(self), |node| node.parent).filter(|node| node.parent.is_some())
     }
 
-    #[inline(never)]
     pub fn list_segments(&self) -> Vec<PathSegment<'n>> {
         let mut segments: Vec<_> = self.iter_ancestors().map(|node| node.segment.clone()).collect();
         segments.reverse();

@@ -68,7 +68,7 @@ impl PatternSegment {
 pub struct PathPattern {
     /// The pattern starts with `$`.
     pub(crate) is_absolute: bool,
-    pub(crate) segments: Vec<PatternSegment>,
+    pub segments: Vec<PatternSegment>,
 }
 
 impl PathPattern {
@@ -113,7 +113,7 @@ impl FromStr for PathPattern {
 /// A parsed value and the remaining text, or the text at the error and the expected token.
 type ParseResult<'t, T> = Result<(T, &'t str), (&'t str, &'static str)>;
 
-fn parse_segment(text: &str, is_first: bool) -> ParseResult<'_, PatternSegment> {
+pub(super) fn parse_segment(text: &str, is_first: bool) -> ParseResult<'_, PatternSegment> {
     if let Some(content) = text.strip_prefix('[') {
         let (segment, rest) = match (content.strip_prefix('*'), parse_quoted_string(content)) {
             (Some(rest), _) => (PatternSegment::Wildcard, rest),
@@ -159,18 +159,7 @@ fn parse_quoted_string(text: &str) -> Option<(String, &str)> {
 
 impl<'de> serde::Deserialize<'de> for PathPattern {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        // Unlike `try_from = "String"`, this does not copy the text.
-        struct PatternVisitor;
-        impl serde::de::Visitor<'_> for PatternVisitor {
-            type Value = PathPattern;
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a string")
-            }
-            fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<PathPattern, E> {
-                text.parse().map_err(E::custom)
-            }
-        }
-        deserializer.deserialize_str(PatternVisitor)
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }
 

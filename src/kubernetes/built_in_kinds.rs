@@ -2,37 +2,14 @@
 
 use super::Kind;
 
+macro_rules! list_kinds {
+    ($($group:literal $module:ident :: $version:ident { $($kind:ident)+ })+) => {
+        &[$(($group, &[$(stringify!($kind)),+])),+]
+    };
+}
+
 /// Each API group with its kinds. The core group is closed to new kinds; the others can gain some.
-const BUILT_IN_KINDS: [(&str, &str); 20] = [
-    (
-        "",
-        "ConfigMap Endpoints Event LimitRange Namespace Node PersistentVolume PersistentVolumeClaim Pod PodTemplate \
-         ReplicationController ResourceQuota Secret Service ServiceAccount",
-    ),
-    ("apps", "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet"),
-    ("batch", "CronJob Job"),
-    ("autoscaling", "HorizontalPodAutoscaler"),
-    ("policy", "PodDisruptionBudget"),
-    ("networking.k8s.io", "IPAddress Ingress IngressClass NetworkPolicy ServiceCIDR"),
-    ("rbac.authorization.k8s.io", "ClusterRole ClusterRoleBinding Role RoleBinding"),
-    (
-        "admissionregistration.k8s.io",
-        "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration \
-         ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration",
-    ),
-    ("apiextensions.k8s.io", "CustomResourceDefinition"),
-    ("apiregistration.k8s.io", "APIService"),
-    ("certificates.k8s.io", "CertificateSigningRequest ClusterTrustBundle PodCertificateRequest"),
-    ("coordination.k8s.io", "Lease LeaseCandidate"),
-    ("discovery.k8s.io", "EndpointSlice"),
-    ("events.k8s.io", "Event"),
-    ("flowcontrol.apiserver.k8s.io", "FlowSchema PriorityLevelConfiguration"),
-    ("node.k8s.io", "RuntimeClass"),
-    ("resource.k8s.io", "DeviceClass DeviceTaintRule ResourceClaim ResourceClaimTemplate ResourceSlice"),
-    ("scheduling.k8s.io", "PriorityClass"),
-    ("storage.k8s.io", "CSIDriver CSINode CSIStorageCapacity StorageClass VolumeAttachment VolumeAttributesClass"),
-    ("storagemigration.k8s.io", "StorageVersionMigration"),
-];
+const BUILT_IN_KINDS: &[(&str, &[&str])] = include!("built_in_kind_table.rs");
 
 const MAX_EDIT_DISTANCE: usize = 2;
 
@@ -43,9 +20,7 @@ impl Kind<'_> {
     }
 
     pub fn is_built_in(&self) -> bool {
-        BUILT_IN_KINDS
-            .iter()
-            .any(|(group, names)| *group == self.group && names.split(' ').any(|name| name == self.name))
+        BUILT_IN_KINDS.iter().any(|(group, names)| *group == self.group && names.contains(&&*self.name))
     }
 
     /// The built-in kind that this kind most likely misspells. `None` for a built-in or a plausible custom kind.
@@ -59,7 +34,7 @@ impl Kind<'_> {
         let mut best = (usize::MAX, None);
         for (built_in_group, names) in BUILT_IN_KINDS {
             let is_near_group = is_near_group(&group, built_in_group);
-            for built_in_name in names.split(' ').filter(|_| is_near_group || cannot_be_custom) {
+            for built_in_name in names.iter().filter(|_| is_near_group || cannot_be_custom) {
                 let distance = compute_name_distance(&name, &built_in_name.to_ascii_lowercase());
                 let rank = distance.map(|distance| 2 * distance + usize::from(!is_near_group));
                 if let Some(rank) = rank.filter(|rank| *rank < best.0) {
@@ -128,8 +103,7 @@ mod tests {
 
     #[test]
     fn accepts_built_in_and_custom_kinds() {
-        for kind in BUILT_IN_KINDS.iter().flat_map(|(group, names)| names.split(' ').map(|name| Kind::new(group, name)))
-        {
+        for kind in BUILT_IN_KINDS.iter().flat_map(|(group, names)| names.iter().map(|name| Kind::new(group, name))) {
             assert_eq!(kind.find_built_in_correction(), None, "{kind}");
         }
         for text in [

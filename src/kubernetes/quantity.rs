@@ -27,7 +27,6 @@ impl Quantity {
     }
 
     /// `None` if `text` is not a quantity, or has more than 38 significant digits. Every JSON number is a quantity.
-    #[inline(never)]
     pub fn parse(text: &str) -> Option<Self> {
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
         let number_length = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len());
@@ -66,14 +65,12 @@ impl Quantity {
         Quantity::new(self.mantissa.checked_mul(other.mantissa)?, self.exponent.checked_add(other.exponent)?)
     }
 
-    #[inline(never)]
     pub fn checked_add(self, other: Self) -> Option<Self> {
         let exponent = self.exponent.min(other.exponent);
         Quantity::new(self.scale_mantissa(exponent)?.checked_add(other.scale_mantissa(exponent)?)?, exponent)
     }
 
     /// The mantissa for a lower `exponent`, unless it overflows.
-    #[inline(never)]
     fn scale_mantissa(self, exponent: i32) -> Option<i128> {
         if self.is_zero() {
             return Some(0);

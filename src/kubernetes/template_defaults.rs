@@ -1,5 +1,7 @@
 //! The fields that a pod has when it reaches admission, and that its template lacks.
 
+use serde_json::Value;
+
 use super::{ContainerList, Kind, WorkloadController, format_generated_name};
 use crate::json::{Json, PathSegment, split_dotted_path};
 
@@ -16,7 +18,21 @@ pub fn apply_pod_server_defaults(kind: &Kind, workload: &mut Json) {
     for (key, value) in [("name", name), ("namespace", namespace), ("generateName", name_prefix)] {
         template.set_path(["metadata".into(), key.into()], value);
     }
-    let Some(spec) = template.get_mut("spec") else { return };
+    template.get_mut("spec").into_iter().for_each(apply_spec_defaults);
+}
+
+impl Kind<'_> {
+    /// Gives a Pod the values that a template lacks. An object of another kind is left unchanged.
+    pub fn apply_pod_defaults(&self, object: &mut Value) {
+        let Some(spec) = object.get_mut("spec").filter(|spec| self.is_pod() && spec.is_object()) else { return };
+        let text = serde_json::to_string(spec).unwrap_or_default();
+        let mut parsed = Json::Raw(&text).to_deep_parsed();
+        apply_spec_defaults(&mut parsed);
+        *spec = serde_json::from_str(&parsed.to_json_string()).unwrap_or_else(|_| spec.take());
+    }
+}
+
+fn apply_spec_defaults(spec: &mut Json) {
     // `serviceAccount` is a deprecated alias, which the API server keeps equal.
     let account_names =
         ["serviceAccountName", "serviceAccount"].map(|key| spec.get(key).to_shallow_parsed().into_owned());

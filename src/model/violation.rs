@@ -76,6 +76,9 @@ pub struct Violation {
     /// The name, or else the index, of the exemption that covers the violation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exemption: Option<Box<str>>,
+    /// The path is in a volume that no container can write to, so an exemption with `readOnlyMounts` can cover it.
+    #[serde(skip)]
+    pub is_in_read_only_volume: bool,
     /// `value` is `missing <glob>`, and not the content of the field.
     #[serde(skip)]
     pub(crate) is_missing_item: bool,
@@ -157,6 +160,7 @@ impl Violation {
             is_unresolved: false,
             item: None,
             exemption: None,
+            is_in_read_only_volume: false,
             is_missing_item: false,
             has_custom_message: false,
             evidence: None,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_path_to_error::Segment;
 
-use crate::json::{PathSegment, write_path};
+use crate::json::PathSegment;
 use crate::text::{Escaped, find_nearest_name, truncate_with_ellipsis};
 
 #[derive(Debug)]
@@ -36,8 +36,7 @@ impl From<serde_path_to_error::Error<serde_json::Error>> for SettingsError {
             Segment::Map { key } | Segment::Enum { variant: key } => Some(PathSegment::from(&**key)),
             Segment::Unknown => None,
         });
-        let mut path = String::new();
-        _ = write_path(&mut path, segments);
+        let path = PathSegment::format_path(&Vec::from_iter(segments));
         let (error, message) = (tracked.inner(), tracked.inner().to_string());
         // Users write YAML, so a position in the converted JSON would mislead.
         let position = format!(" at line {} column {}", error.line(), error.column());

@@ -30,16 +30,15 @@ use serde_json::Value;
 pub use error::SettingsError;
 pub use exemption::Exemption;
 pub use exemption_index::{ExemptionGroup, ExemptionIndex};
-pub use profile::Profile;
+pub use profile::{Profile, Section};
 pub(crate) use registry::with_rule_registry;
 pub use registry::{RuleSettings, Toggle};
 pub use source::{EncodedSettings, SettingsSource};
-pub use time::SECONDS_PER_DAY;
+pub use time::{EXPIRY_WARNING_SECONDS, SECONDS_PER_DAY, Time};
 
 use crate::text::Glob;
 use deserialize::{MapOnly, deserialize_map, deserialize_maps};
 use existing_workloads::ExistingWorkloads;
-use fields::FieldRules;
 
 macro_rules! define_settings {
     ($($(#[$attribute:meta])* $field:ident: $type:ty,)*) => {
@@ -96,11 +95,8 @@ impl Settings {
     pub(crate) fn parse_without_index(json: &str) -> Result<Self, SettingsError> {
         let settings = Self::decode(json, &[])?;
         let mut patterns = fields::PatternValidator::default();
-        settings.fields.0.iter().try_for_each(|rules| patterns.validate_entries(&rules.0))?;
-        for (index, profile) in settings.profiles.iter().enumerate() {
-            let mut overrides = profile.settings.fields.iter().flat_map(|toggle| &toggle.0);
-            let result = overrides.try_for_each(|rules| patterns.validate_entries(&rules.0));
-            result.map_err(|error| error.prepend_key("settings").prepend_item("profiles", index))?;
+        for Section { prefix, fields, .. } in settings.iter_sections() {
+            patterns.validate_entries(fields).map_err(|error| SettingsError { path: prefix + &error.path, ..error })?;
         }
         Ok(settings)
     }
@@ -126,13 +122,10 @@ impl Settings {
 
     /// Checks the constraints that involve several values.
     fn validate_entries(&self) -> Result<(), SettingsError> {
-        fn get_entries(rules: &Toggle<FieldRules>) -> &[fields::FieldRule] {
-            rules.0.as_ref().map(|rules| &*rules.0).unwrap_or_default()
-        }
-        let mut field_rule_names = fields::validate_entries(get_entries(&self.fields))?;
+        let mut field_rule_names = fields::validate_entries(self.fields.get_entries())?;
         let mut profile_names = BTreeSet::new();
         for (index, profile) in self.profiles.iter().enumerate() {
-            let entries = profile.settings.fields.as_ref().map(get_entries).unwrap_or_default();
+            let entries = profile.settings.fields.as_ref().map(Toggle::get_entries).unwrap_or_default();
             let names = profile
                 .validate_entry(&mut profile_names)
                 .and_then(|()| fields::validate_entries(entries).map_err(|error| error.prepend_key("settings")))
@@ -152,11 +145,6 @@ impl Settings {
     /// The `existingWorkloads` settings, if they apply in `namespace`.
     pub(crate) fn get_existing_workloads(&self, namespace: &str) -> Option<&ExistingWorkloads> {
         self.existing_workloads.0.as_ref().filter(|workloads| workloads.matches_namespace(namespace))
-    }
-
-    /// Whether `existingWorkloads` is enabled.
-    pub fn has_existing_workloads(&self) -> bool {
-        self.existing_workloads.0.is_some()
     }
 
     /// Whether these settings configure the gate of a policy group, which runs no rule.

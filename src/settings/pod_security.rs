@@ -10,10 +10,21 @@ use crate::model::{Action, ControlId, RuleId};
 /// The minor version of the newest Pod Security Standards that the rule implements.
 const LATEST_MINOR_VERSION: u32 = 38;
 
+/// The ids that front ends refer to.
+pub mod controls {
+    pub const RULE: &str = "podSecurity";
+    pub const CAPABILITIES_BASELINE: &str = "capabilities_baseline";
+    pub const CAPABILITIES_RESTRICTED: &str = "capabilities_restricted";
+    pub const HOST_NAMESPACES: &str = "hostNamespaces";
+    pub const HOST_PATH_VOLUMES: &str = "hostPathVolumes";
+    pub const PRIVILEGED: &str = "privileged";
+    pub const WINDOWS_HOST_PROCESS: &str = "windowsHostProcess";
+}
+
 /// The controls that `restricted` adds to `baseline`.
 pub const RESTRICTED_CONTROLS: [&str; 8] = [
     "allowPrivilegeEscalation",
-    "capabilities_restricted",
+    controls::CAPABILITIES_RESTRICTED,
     "cgroupOptions",
     "procMount_restricted",
     "restrictedVolumes",
@@ -61,19 +72,19 @@ impl TryFrom<String> for LabelPrefix {
 }
 
 impl RuleSettings for PodSecurity {
-    const ID: RuleId = RuleId("podSecurity");
+    const ID: RuleId = RuleId(controls::RULE);
     /// Upstream's ids, in the order of the rule's table of checks.
     const CONTROLS: &'static [&'static str] = &[
         "allowPrivilegeEscalation",
         "appArmorProfile",
-        "capabilities_baseline",
-        "capabilities_restricted",
+        controls::CAPABILITIES_BASELINE,
+        controls::CAPABILITIES_RESTRICTED,
         "cgroupOptions",
-        "hostNamespaces",
-        "hostPathVolumes",
+        controls::HOST_NAMESPACES,
+        controls::HOST_PATH_VOLUMES,
         "hostPorts",
         "hostProbesAndHostLifecycle",
-        "privileged",
+        controls::PRIVILEGED,
         "procMount",
         "procMount_restricted",
         "restrictedVolumes",
@@ -83,7 +94,7 @@ impl RuleSettings for PodSecurity {
         "seccompProfile_baseline",
         "seccompProfile_restricted",
         "sysctls",
-        "windowsHostProcess",
+        controls::WINDOWS_HOST_PROCESS,
     ];
 
     fn build_implicit_settings() -> Option<Self> {

@@ -7,8 +7,10 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 
 use super::deserialize::{deserialize_map, deserialize_non_empty, deserialize_non_null};
+use super::fields::FieldRule;
+use super::finalizers::Finalizers;
 use super::names::{NAME_SEGMENT_SYNTAX, is_name_segment};
-use super::{SettingsError, Toggle, with_rule_registry};
+use super::{Settings, SettingsError, Toggle, with_rule_registry};
 use crate::model::StringMap;
 use crate::text::Glob;
 
@@ -59,6 +61,28 @@ impl Profile {
         } else {
             Ok(())
         }
+    }
+}
+
+/// The top level of the settings, or one profile.
+pub struct Section<'s> {
+    /// Precedes the paths of its settings.
+    pub prefix: String,
+    pub profile: Option<&'s Profile>,
+    pub fields: &'s [FieldRule],
+    pub finalizers: Option<&'s Finalizers>,
+}
+
+impl Settings {
+    pub(crate) fn iter_sections(&self) -> impl Iterator<Item = Section<'_>> {
+        let profiles = self.profiles.iter().enumerate().map(|(index, profile)| Section {
+            prefix: format!("profiles[{index}].settings."),
+            profile: Some(profile),
+            fields: profile.settings.fields.as_ref().map(Toggle::get_entries).unwrap_or_default(),
+            finalizers: profile.settings.finalizers.as_ref().and_then(|toggle| toggle.0.as_ref()),
+        });
+        let (fields, finalizers) = (self.fields.get_entries(), self.finalizers.0.as_ref());
+        [Section { prefix: String::new(), profile: None, fields, finalizers }].into_iter().chain(profiles)
     }
 }
 

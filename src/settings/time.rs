@@ -16,21 +16,19 @@ pub struct Time {
 }
 
 pub const SECONDS_PER_DAY: i64 = 24 * 60 * 60;
+/// How long before its expiry an exemption causes a warning.
+pub const EXPIRY_WARNING_SECONDS: i64 = 14 * SECONDS_PER_DAY;
 
 impl TryFrom<String> for Time {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
         let is_date = text.len() == "2027-06-30".len();
-        match [text.as_str(), if is_date { "T00:00:00Z" } else { "" }]
-            .concat()
-            .parse::<Timestamp>()
-            .map(Timestamp::as_second)
-        {
-            Ok(start) => Ok(Time { text, start, end: start + if is_date { SECONDS_PER_DAY } else { 0 } }),
-            Err(_) => {
-                Err(format!("`{text}` is neither a date such as 2027-06-30 nor a time such as 2027-06-30T12:00:00Z"))
-            }
-        }
+        let timestamp = [text.as_str(), if is_date { "T00:00:00Z" } else { "" }].concat().parse();
+        let Ok(start) = timestamp.map(Timestamp::as_second) else {
+            let expected = "a date such as 2027-06-30 nor a time such as 2027-06-30T12:00:00Z";
+            return Err(format!("`{text}` is neither {expected}"));
+        };
+        Ok(Time { text, start, end: start + if is_date { SECONDS_PER_DAY } else { 0 } })
     }
 }

@@ -9,7 +9,8 @@ mod truncate;
 pub(crate) use digest::compute_digest;
 pub use escape::Escaped;
 pub(crate) use escape::Quoted;
-pub(crate) use glob::{Glob, matches_any, matches_glob};
+pub use glob::Glob;
+pub(crate) use glob::{matches_any, matches_glob};
 pub use spelling::find_nearest_name;
 pub(crate) use truncate::{
     format_lines_with_limit, get_prefix, join_setting_values, join_with_limit, truncate_with_ellipsis,

@@ -79,6 +79,42 @@ fn render_documents(stage: &str, policy_name: &str) -> Result<Vec<String>> {
     Ok(documents)
 }
 
+/// Kubernetes 1.34 does not serve these in the version of the table, so the chart registers every version.
+const NEWER_KINDS: [&str; 7] = [
+    "ClusterTrustBundle",
+    "DeviceTaintRule",
+    "LeaseCandidate",
+    "MutatingAdmissionPolicy",
+    "MutatingAdmissionPolicyBinding",
+    "PodCertificateRequest",
+    "StorageVersionMigration",
+];
+
+macro_rules! list_kinds {
+    ($($group:literal $module:ident :: $version:ident { $($kind:ident)+ })+) => {
+        [$($(format_kind_entry($group, stringify!($version), stringify!($kind))),+),+]
+    };
+}
+
+/// The text of files/kinds.yaml.
+pub fn format_kinds_table() -> String {
+    let mut entries = include!("../../src/kubernetes/built_in_kind_table.rs");
+    entries.sort();
+    format!("# The built-in kinds. The `customKinds` value adds to them.\n{}", entries.concat())
+}
+
+fn format_kind_entry(group: &str, version: &str, kind: &str) -> String {
+    let name = kind.to_lowercase();
+    let resource = match name.strip_suffix('y') {
+        Some(stem) => format!("{stem}ies"),
+        None if name.ends_with("ss") => format!("{name}es"),
+        None if name.ends_with('s') => name,
+        None => format!("{name}s"),
+    };
+    let version = if NEWER_KINDS.contains(&kind) { String::new() } else { format!(", version: {version}") };
+    format!("{}: {{resource: {resource}{version}}}\n", lifecycle_guard::Kind::new(group, kind))
+}
+
 pub fn build_values_schema(settings_schema: &Value) -> Result<Value> {
     let relocated = settings_schema.to_string().replace(r##""$ref":"#"##, r##""$ref":"#/properties/settings"##);
     let mut settings: Value = serde_json::from_str(&relocated)?;

@@ -29,6 +29,7 @@ fn render_files() -> Result<Vec<(PathBuf, String)>> {
     ];
     let values_schema = crate::chart::build_values_schema(&build_settings_schema())?;
     files.push((resolve_chart_path("values.schema.json"), format!("{values_schema:#}\n")));
+    files.push((resolve_chart_path("files/kinds.yaml"), prepend_generated_header(&crate::chart::format_kinds_table())));
     let conditions = fs::read_to_string(resolve_chart_path("files/match-conditions.yaml"))?;
     files.push((resolve_project_path("deploy/match-conditions.yaml"), prepend_generated_header(&conditions)));
     let conditions: String =

@@ -5,16 +5,16 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressIterator;
-use kube::api::{Api, ApiResource, DynamicObject, ListParams, TypeMeta};
+use kube::api::{ApiResource, DynamicObject, ListParams, TypeMeta};
 use kube::discovery::{Scope, oneshot};
 use kube::{Client, Error};
-use lifecycle_guard::{LookupProvider, LookupQuery, LookupResult, ObjectQuery, WORKLOAD_CONTROLLERS};
-use lifecycle_guard_preview::{DocumentReader, Namespaces, ObjectType, Policy, list_settings_kinds};
+use lifecycle_guard::{LookupProvider, LookupQuery, LookupResult, ObjectQuery, RequiredRequests, WORKLOAD_CONTROLLERS};
+use lifecycle_guard_preview::{DocumentReader, Namespaces, ObjectType, Policy};
 use tokio::runtime::Runtime;
 
 use super::create_progress_bar;
 use super::input::{Input, Origin, Source};
-use crate::connection::{connect_client, format_api_error, list_pages};
+use crate::connection::{build_api, connect_client, format_api_error, list_pages};
 use crate::files::InputError;
 
 const SOURCE_NAME: &str = "<cluster>";
@@ -60,25 +60,20 @@ impl ClusterReader {
     pub fn list_objects(&mut self, policies: &[Policy], namespace: Option<&str>) -> Input {
         let mut kinds = BTreeSet::from([("", "Namespace"), ("", "Pod"), ("", "ServiceAccount")]);
         kinds.extend(WORKLOAD_CONTROLLERS.iter().map(|controller| (&*controller.kind.group, &*controller.kind.name)));
-        kinds.extend(policies.iter().flat_map(|policy| list_settings_kinds(&policy.raw_settings)));
+        let required = Vec::from_iter(policies.iter().flat_map(|policy| policy.settings.list_requirements().resources));
+        let written = required.iter().filter(|resource| matches!(resource.requests, RequiredRequests::Writes(_)));
+        kinds.extend(written.map(|resource| (&*resource.kind.group, &*resource.kind.name)));
         let mut input = Input::default();
+        let build_error = |message| InputError::new(Path::new(SOURCE_NAME), None, message);
         if let Some(name) = namespace
             && let Ok(None) = self.get_object(&ObjectType::new("v1", "Namespace"), None, name)
         {
-            input.errors.push(InputError::new(
-                Path::new(SOURCE_NAME),
-                None,
-                format!("namespace {name} does not exist"),
-            ));
+            input.errors.push(build_error(format!("namespace {name} does not exist")));
         }
         for (group, kind) in kinds.iter().progress_with(create_progress_bar("Listing", kinds.len())) {
             match self.fetch_list(group, kind, namespace) {
                 Ok(text) => input.sources.push(Source { name: SOURCE_NAME.to_owned(), text, origin: Origin::Cluster }),
-                Err(error) => input.errors.push(InputError::new(
-                    Path::new(SOURCE_NAME),
-                    None,
-                    format!("cannot list {kind}: {error:#}"),
-                )),
+                Err(error) => input.errors.push(build_error(format!("cannot list {kind}: {error:#}"))),
             }
         }
         input
@@ -105,7 +100,7 @@ impl ClusterReader {
         let resource = self.find_resource(group, kind)?;
         let mut items = Vec::new();
         if let Some((resource, _)) = resource.filter(|(_, scope)| namespace.is_none() || *scope == Scope::Namespaced) {
-            let api = self.build_api(&resource, namespace);
+            let api = build_api(&self.client, &resource, namespace);
             let serialize = |mut object: DynamicObject| {
                 object.types = Some(TypeMeta { api_version: resource.api_version.clone(), kind: kind.to_owned() });
                 object.metadata.managed_fields = None;
@@ -115,13 +110,6 @@ impl ClusterReader {
             (_, items) = self.runtime.block_on(listing).map_err(convert_error)?;
         }
         Ok(format!(r#"{{"apiVersion": "v1", "kind": "List", "items": [{}]}}"#, items.join(",")))
-    }
-
-    fn build_api(&self, resource: &ApiResource, namespace: Option<&str>) -> Api<DynamicObject> {
-        match namespace {
-            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, resource),
-            None => Api::all_with(self.client.clone(), resource),
-        }
     }
 
     fn get_object(
@@ -138,7 +126,7 @@ impl ClusterReader {
             api_version: object_type.format_api_version(),
             ..resource
         };
-        let api = self.build_api(&resource, namespace.filter(|_| scope == Scope::Namespaced));
+        let api = build_api(&self.client, &resource, namespace.filter(|_| scope == Scope::Namespaced));
         let url_path = format!("{}/{name}", api.resource_url());
         if !self.objects.contains_key(&url_path) {
             let object = self.runtime.block_on(api.get_opt(name)).map_err(|error| format_api_error(&error));
@@ -161,11 +149,8 @@ impl LookupProvider for ClusterReader {
             return LookupResult::Unavailable("check looks up only single objects in a cluster".to_owned());
         };
         // The values come from the input, and must not change the URL that is requested.
-        if [Some(name), namespace.as_ref()]
-            .into_iter()
-            .flatten()
-            .any(|part| matches!(&**part, "" | "." | "..") || part.contains(['/', '%', '?', '#']))
-        {
+        let is_unsafe = |part: &str| matches!(part, "" | "." | "..") || part.contains(['/', '%', '?', '#']);
+        if is_unsafe(name) || namespace.as_deref().is_some_and(is_unsafe) {
             return LookupResult::NotFound;
         }
         match self.get_object(&ObjectType::new(api_version, kind), namespace.as_deref(), name) {

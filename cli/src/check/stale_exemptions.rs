@@ -3,17 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use k8s_openapi::jiff::civil::Date;
-use k8s_openapi::jiff::tz::TimeZone;
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use k8s_openapi::jiff::Timestamp;
+use lifecycle_guard::{EXPIRY_WARNING_SECONDS, Time};
 use lifecycle_guard_preview::{Document, Policy};
 use serde::Serialize;
 
 use super::evaluation::EvaluationContext;
 use super::exemption_usage::find_used_entries;
-
-/// The policy warns on each use in the same period.
-const EXPIRY_NOTICE: SignedDuration = SignedDuration::from_hours(14 * 24);
 
 #[derive(Serialize)]
 pub struct StaleExemption {
@@ -31,7 +27,7 @@ pub fn list_stale_exemptions(
     policies: &[Policy],
     documents: Option<&[&Document]>,
 ) -> Result<Vec<StaleExemption>> {
-    let now = Timestamp::now();
+    let now = Timestamp::now().as_second();
     // By content, because a validating policy repeats the entries of the mutating one.
     let mut entries = BTreeMap::new();
     for policy in policies {
@@ -49,22 +45,14 @@ pub fn list_stale_exemptions(
     entries.sort_by_key(|(index, ..)| *index);
     let stale = entries.into_iter().filter_map(|(index, entry, may_be_used)| {
         let expires = entry["expires"].as_str().unwrap_or_default();
-        let (state, message) = match parse_expiry(expires) {
-            Some(expiry) if expiry <= now => ("expired", format!("expired on {expires}")),
+        let (state, message) = match Time::try_from(expires.to_owned()).ok().map(|expiry| expiry.end - now) {
+            Some(..=0) => ("expired", format!("expired on {expires}")),
             _ if !may_be_used => ("unused", "matches nothing".to_owned()),
-            Some(expiry) if now.duration_until(expiry) <= EXPIRY_NOTICE => {
-                ("expiring", format!("expires on {expires}"))
-            }
+            Some(..=EXPIRY_WARNING_SECONDS) => ("expiring", format!("expires on {expires}")),
             _ => return None,
         };
         let name = entry["name"].as_str().map_or_else(|| format!("exemptions[{index}]"), str::to_owned);
         Some(StaleExemption { name, state, message })
     });
     Ok(stale.collect())
-}
-
-/// A date lasts through the end of that day in UTC.
-fn parse_expiry(text: &str) -> Option<Timestamp> {
-    let parse_date = || Some(text.parse::<Date>().ok()?.tomorrow().ok()?.to_zoned(TimeZone::UTC).ok()?.timestamp());
-    text.parse().ok().or_else(parse_date)
 }

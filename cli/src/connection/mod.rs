@@ -8,6 +8,7 @@ mod transport;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
+use kube::api::{Api, ApiResource, DynamicObject};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config, Error};
 
@@ -26,6 +27,13 @@ async fn load_config(kubeconfig: Option<&Path>, context: Option<&str>) -> Result
         (None, Some(_)) => Config::from_kubeconfig(&options).await?,
         (None, None) => Config::infer().await?,
     })
+}
+
+pub fn build_api(client: &Client, resource: &ApiResource, namespace: Option<&str>) -> Api<DynamicObject> {
+    match namespace {
+        Some(namespace) => Api::namespaced_with(client.clone(), namespace, resource),
+        None => Api::all_with(client.clone(), resource),
+    }
 }
 
 /// The API server's message, or the whole cause of a client error.

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::admissionregistration::v1::{MatchCondition, RuleWithOperations, WebhookClientConfig};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::api::{DynamicObject, ListParams};
 use kube::{Client, ResourceExt};
+use lifecycle_guard_preview::{LabelSelector, WebhookRule};
 use serde::Deserialize;
+use serde_json::json;
 
-use super::candidate::{Candidate, build_api};
+use super::candidate::Candidate;
 use super::discovery::Discovery;
-use crate::webhook_matching::{matches_any_rule, matches_selector};
+use crate::connection::build_api;
 
 /// The condition in deploy/match-conditions.yaml. A webhook that has it is not called for a removal.
 const NOT_CLEANUP: &str = "not-cleanup";
@@ -23,19 +24,23 @@ type Labels = BTreeMap<String, String>;
 struct MatchCriteria {
     #[serde(alias = "resourceRules")]
     rules: Vec<RuleWithOperations>,
-    namespace_selector: Option<LabelSelector>,
-    object_selector: Option<LabelSelector>,
+    namespace_selector: LabelSelector,
+    object_selector: LabelSelector,
     match_conditions: Vec<MatchCondition>,
 }
 
 impl MatchCriteria {
     fn matches_rules(&self, candidate: &Candidate) -> bool {
-        matches_any_rule(&self.rules, "UPDATE", &candidate.resource.group, Some(&candidate.resource.plural))
+        let resource = &candidate.resource;
+        // `RuleWithOperations` has dropped the keys that `WebhookRule` rejects, such as `resourceNames`.
+        let mut rules = self.rules.iter().filter_map(|rule| WebhookRule::deserialize(json!(rule)).ok());
+        rules.any(|rule| rule.matches("UPDATE", &resource.group, Some(&resource.plural), ""))
     }
 
     fn matches_labels(&self, candidate: &Candidate, namespace_labels: Option<&Labels>) -> bool {
-        matches_selector(self.object_selector.as_ref(), &candidate.metadata.labels.clone().unwrap_or_default())
-            && namespace_labels.is_none_or(|labels| matches_selector(self.namespace_selector.as_ref(), labels))
+        self.object_selector
+            .matches_labels(|key| Some(candidate.metadata.labels.as_ref().and_then(|labels| labels.get(key).cloned())))
+            && self.namespace_selector.matches_labels(|key| Some(namespace_labels?.get(key).cloned()))
     }
 
     fn matches_cleanup(&self, candidate: &Candidate, namespace_labels: Option<&Labels>) -> bool {

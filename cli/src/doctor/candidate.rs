@@ -7,6 +7,7 @@ use kube::Client;
 use kube::api::{Api, ApiResource, DynamicObject, ObjectMeta};
 use serde::Serialize;
 
+use crate::connection::build_api;
 use crate::output::format_qualified_name;
 
 pub const JOB_TRACKING_FINALIZER: &str = "batch.kubernetes.io/job-tracking";
@@ -86,11 +87,4 @@ pub fn is_core(resource: &ApiResource, kind: &str) -> bool {
 /// The name that kubectl accepts, such as `deployments.apps`. For a custom resource it is the name of its CRD.
 pub fn format_resource_name(resource: &ApiResource) -> String {
     format!("{}.{}", resource.plural, resource.group).trim_end_matches('.').to_owned()
-}
-
-pub fn build_api(client: &Client, resource: &ApiResource, namespace: Option<&str>) -> Api<DynamicObject> {
-    match namespace {
-        Some(namespace) => Api::namespaced_with(client.clone(), namespace, resource),
-        None => Api::all_with(client.clone(), resource),
-    }
 }

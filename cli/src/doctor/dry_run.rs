@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::admission::AdmissionConfiguration;
-use super::candidate::{Candidate, build_api, format_resource_name};
+use super::candidate::{Candidate, format_resource_name};
 use super::cause::Cause;
 use super::crd::{find_conversion_kind, find_failed_rule};
 use super::discovery::Discovery;
-use crate::connection::format_api_error;
+use crate::connection::{build_api, format_api_error};
 
 /// The object was deleted during the diagnosis.
 pub struct ObjectNotFound;

@@ -10,12 +10,12 @@ use kube::{Client, Error};
 use serde::Serialize;
 
 use super::CONCURRENCY;
-use super::candidate::{Candidate, JOB_TRACKING_FINALIZER, build_api, format_resource_name, is_core};
+use super::candidate::{Candidate, JOB_TRACKING_FINALIZER, format_resource_name, is_core};
 use super::commands::CommandBuilder;
 use super::crd::find_conversion_kind;
 use super::dependents::{Dependency, list_memberships};
 use super::discovery::{Discovery, ServedResource};
-use crate::connection::{format_api_error, list_pages};
+use crate::connection::{build_api, format_api_error, list_pages};
 
 const FINISHED_POD_SELECTOR: &str = "status.phase!=Pending,status.phase!=Running,status.phase!=Unknown";
 

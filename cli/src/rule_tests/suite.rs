@@ -1,6 +1,6 @@
 //! The file format of `test`.
 
-use lifecycle_guard_preview::{FieldError, Operation, Submission, UserInfo};
+use lifecycle_guard_preview::{ApiOperation, FieldError, Submission, UserInfo};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -67,9 +67,9 @@ pub struct ExpectedViolation {
 impl TestCase {
     pub fn build_submission(&self) -> Result<Submission, FieldError> {
         let (object, operation) = match (self.object.clone(), self.old_object.clone()) {
-            (Some(object), None) => (object, Operation::Create),
-            (Some(object), Some(old_object)) => (object, Operation::Update { old_object }),
-            (None, Some(old_object)) => (old_object, Operation::Delete),
+            (Some(object), None) => (object, ApiOperation::Create),
+            (Some(object), Some(old_object)) => (object, ApiOperation::Update { old_object }),
+            (None, Some(old_object)) => (old_object, ApiOperation::Delete),
             (None, None) => return Err(FieldError::new("", "give `object`, `oldObject` or both")),
         };
         let user = match &self.user {

@@ -174,6 +174,49 @@ fn rejects_entry_that_scale_down_condition_bypasses() {
     );
 }
 
+fn build_replica_entry(kind: &str) -> Value {
+    json!({"name": "replicas", "kinds": [kind], "path": "spec.replicas", "min": 2})
+}
+
+#[test]
+fn rejects_scale_down_condition_beside_replica_rule_in_profile_or_for_every_kind() {
+    let profile =
+        json!({"name": "a", "namespaces": ["a"], "settings": {"fields": [build_replica_entry("Deployment.apps")]}});
+    for settings in [json!({"profiles": [profile]}), json!({"fields": [build_replica_entry("*")]})] {
+        assert_policy_rejected(&build_policy(settings), "or a scale-down or suspension bypasses fields/replicas");
+    }
+}
+
+#[test]
+fn rejects_policy_that_lacks_needed_scale_subresource() {
+    let build_rule = |resources: &[&str]| json!({"apiGroups": ["*"], "resources": resources, "operations": ["*"]});
+    let build_scaled_policy = |settings: &Value, resources: &[&str]| {
+        build_policy(settings.clone()).without("/spec/matchConditions").with("/spec/rules", [build_rule(resources)])
+    };
+    for (settings, resources, missing) in [
+        (json!({"existingWorkloads": {}}), "*", "replicasets/scale"),
+        (json!({"fields": [build_replica_entry("Deployment.apps")]}), "*", "deployments/scale"),
+        (json!({"fields": [build_replica_entry("*")]}), "deployments", "deployments/scale"),
+    ] {
+        assert_policy_rejected(&build_scaled_policy(&settings, &[resources]), &format!("add UPDATE of {missing}, or"));
+        let output = run_check(&build_scaled_policy(&settings, &[resources, missing]), &[], format_list(&[]));
+        assert_eq!((output.exit_code, &*output.stderr), (0, ""), "{settings}");
+    }
+}
+
+#[test]
+fn gives_simulated_pod_same_defaults_as_template() {
+    let settings = json!({"fields": [
+        {"name": "account", "each": "pod", "path": "spec.serviceAccount", "required": true},
+        {"name": "name", "each": "pod", "path": "metadata.name", "required": true, "oneOf": ["web-*"]},
+        {"name": "request", "each": "container", "path": "resources.requests.cpu", "required": true},
+    ]});
+    let pod = build_pod().with("/metadata/name", "web-a").with("/spec/containers/0/resources/limits/cpu", 1);
+    let generated = build_workload("Job", &pod).without("/metadata/name").with("/metadata/generateName", "web-");
+    let report = check_objects(&settings, &[], &[build_workload("Deployment", &pod), generated, pod]);
+    assert_eq!(report["summary"]["total"], json!({"defaulted": 3}), "{report}");
+}
+
 #[test]
 fn evaluates_trial_as_enforcement() {
     let trial = build_policy(json!({"mode": "trial"})).with("/spec/mutating", false).with("/spec/mode", "monitor");

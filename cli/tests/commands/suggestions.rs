@@ -49,6 +49,9 @@ fn comments_out_entries_that_give_control_of_node() {
         build_host_path_pod("/var/log/../lib/kubelet", true),
         build_capability_pod("SYS_ADMIN"),
         build_capability_pod("ALL"),
+        build_pod().with_security_context(json!({"windowsOptions": {"hostProcess": true}})),
+        build_host_path_pod("/var/log", true)
+            .with("/spec/containers/0/volumeDevices/-", json!({"name": "host", "devicePath": "/dev/a"})),
     ] {
         let pods = [pod];
         let (yaml, settings) = apply_suggestions(&json!({}), &[], &pods);

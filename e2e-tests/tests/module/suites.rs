@@ -1,14 +1,14 @@
 //! The suites of `lifecycle-guard test` in library/ and test_data/suites, in the built module.
 
 use lifecycle_guard_host::{list_files, read_yaml};
-use lifecycle_guard_preview::{Operation, Submission, UserInfo, build_request};
+use lifecycle_guard_preview::{ApiOperation, Submission, UserInfo, build_request};
 
 use crate::prelude::*;
 
 fn build_test_request(test: &Value) -> Value {
     let operation = match test["oldObject"].clone() {
-        Value::Null => Operation::Create,
-        old_object => Operation::Update { old_object },
+        Value::Null => ApiOperation::Create,
+        old_object => ApiOperation::Update { old_object },
     };
     let user = match &test["user"] {
         Value::String(username) => UserInfo { username: username.clone(), groups: Vec::new() },

@@ -16,9 +16,8 @@ use crate::error::{FieldError, deserialize_value};
 use crate::locate::LineLocator;
 use crate::object::{format_json, get_string, is_helm_preamble, is_stored};
 use crate::schema::format_suggestion;
-use registration::{LabelSelector, Registration, WebhookRule};
-
-pub use lint::list_settings_kinds;
+use registration::Registration;
+pub use registration::{LabelSelector, WebhookRule};
 
 const RESOURCE_KEYS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
 const SPEC_KEYS: [&str; 18] = [
@@ -101,7 +100,7 @@ impl Policy {
     pub fn from_settings(raw_settings: Value) -> Result<Self, FieldError> {
         let settings =
             Settings::parse(&format_json(&raw_settings)).map_err(|error| FieldError::new(error.path, error.message))?;
-        let warnings = lint::validate_field_paths(&raw_settings)?;
+        let warnings = lint::validate_field_paths(&settings)?;
         Ok(Policy { settings, raw_settings, warnings, resource: None })
     }
 
@@ -129,21 +128,21 @@ impl Policy {
         }
         let object_selector = spec.object_selector.unwrap_or_default();
         let registration = Registration { rules: spec.rules, namespace, namespace_selector, object_selector };
-        let is_mutating = is_trial || spec.mutating.unwrap_or(true);
-        lint::validate_registration(&policy, &registration, is_mutating)?;
-        lint::validate_match_conditions(&policy.settings, &document["spec"]["matchConditions"])?;
         policy.warnings.extend(
             kubewarden_limits::warn_about_namespaced_policy(&registration).map(|warning| format!("{name}: {warning}")),
         );
-        policy.resource = Some(Arc::new(PolicyResource {
+        let resource = PolicyResource {
             name,
             policy_server: spec.policy_server.unwrap_or_else(|| "default".to_owned()),
-            is_mutating,
+            is_mutating: is_trial || spec.mutating.unwrap_or(true),
             is_monitor_mode: !is_trial && spec.mode.as_deref() == Some("monitor"),
             granted_kinds: spec.context_aware_resources.unwrap_or_default(),
             registration,
-        }));
-        Ok(policy)
+        };
+        let requirements = policy.settings.list_requirements();
+        lint::validate_match_conditions(&requirements, &document["spec"]["matchConditions"])?;
+        requirements.resources.iter().try_for_each(|required| lint::validate_registration(required, &resource))?;
+        Ok(Policy { resource: Some(Arc::new(resource)), ..policy })
     }
 
     /// Returns this policy with other `exemptions`.

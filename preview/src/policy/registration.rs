@@ -22,13 +22,15 @@ pub struct WebhookRule {
 
 impl WebhookRule {
     /// A custom resource, whose `plural` is unknown, matches if its group does.
-    pub fn matches_resource(&self, group: &str, plural: Option<&str>, subresource: &str) -> bool {
+    pub fn matches(&self, operation: &str, group: &str, plural: Option<&str>, subresource: &str) -> bool {
         let matches_entry = |entry: &String| {
             let (resource, entry_subresource) = entry.split_once('/').unwrap_or((entry, ""));
             (resource == "*" || plural.is_none_or(|plural| plural == resource))
                 && (entry_subresource == "*" || entry_subresource == subresource)
         };
-        contains_or_wildcard(&self.api_groups, group) && self.resources.iter().any(matches_entry)
+        contains_or_wildcard(&self.operations, operation)
+            && contains_or_wildcard(&self.api_groups, group)
+            && self.resources.iter().any(matches_entry)
     }
 
     /// Each group and resource, without its subresource.
@@ -36,32 +38,28 @@ impl WebhookRule {
         let resources = self.resources.iter().filter_map(|entry| entry.split('/').next());
         resources.flat_map(|resource| self.api_groups.iter().map(move |group| (&**group, resource)))
     }
-
-    pub fn matches_operation(&self, operation: &str) -> bool {
-        contains_or_wildcard(&self.operations, operation)
-    }
 }
 
 fn contains_or_wildcard(entries: &[String], expected: &str) -> bool {
     entries.iter().any(|entry| entry == expected || entry == "*")
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct LabelSelector {
     pub match_labels: BTreeMap<String, String>,
-    match_expressions: Vec<Requirement>,
+    match_expressions: Vec<LabelExpression>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Requirement {
+struct LabelExpression {
     key: String,
     operator: Operator,
     values: Option<Vec<String>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 enum Operator {
     In,
     NotIn,
@@ -76,15 +74,15 @@ impl LabelSelector {
 
     pub fn exclude_namespace(&mut self, name: &str) {
         let (key, values) = (NAMESPACE_NAME_LABEL.to_owned(), Some(vec![name.to_owned()]));
-        self.match_expressions.push(Requirement { key, operator: Operator::NotIn, values });
+        self.match_expressions.push(LabelExpression { key, operator: Operator::NotIn, values });
     }
 
     /// `get_label` takes a key and returns its value. Its outer `None` means unknown, which satisfies any requirement.
-    fn matches_labels(&self, mut get_label: impl FnMut(&str) -> Option<Option<String>>) -> bool {
+    pub fn matches_labels(&self, mut get_label: impl FnMut(&str) -> Option<Option<String>>) -> bool {
         self.match_labels
             .iter()
             .all(|(key, expected)| get_label(key).is_none_or(|value| value.as_ref() == Some(expected)))
-            && self.match_expressions.iter().all(|Requirement { key, operator, values }| {
+            && self.match_expressions.iter().all(|LabelExpression { key, operator, values }| {
                 get_label(key).is_none_or(|value| {
                     let is_listed = values.iter().flatten().any(|listed| Some(listed) == value.as_ref());
                     match operator {
@@ -110,19 +108,15 @@ impl Registration {
     /// `get_namespace` returns the Namespace of the given name, or `None` if it is unknown.
     pub fn matches_request(&self, request: &Value, mut get_namespace: impl FnMut(&str) -> Option<Value>) -> bool {
         let object_type = ObjectType::from_request(request);
-        let is_namespace = object_type.is_kind("", "Namespace");
+        let is_namespace = object_type.to_kind().is("", "Namespace");
         let namespace = request["namespace"].as_str();
         let scope = if namespace.is_some() && !is_namespace { "Namespaced" } else { "Cluster" };
-        let [group, plural, subresource, operation] = [
-            &request["resource"]["group"],
-            &request["resource"]["resource"],
-            &request["subResource"],
-            &request["operation"],
-        ]
-        .map(Value::as_str);
+        let group = request["resource"]["group"].as_str().unwrap_or(&object_type.group);
+        let plural = request["resource"]["resource"].as_str();
+        let [operation, subresource] =
+            ["operation", "subResource"].map(|key| request[key].as_str().unwrap_or_default());
         let matches_rule = |rule: &WebhookRule| {
-            rule.matches_operation(operation.unwrap_or_default())
-                && rule.matches_resource(group.unwrap_or(&object_type.group), plural, subresource.unwrap_or_default())
+            rule.matches(operation, group, plural, subresource)
                 && rule.scope.as_deref().is_none_or(|expected| expected == "*" || expected == scope)
         };
         let read_label = |object: &Value, key: &str| object["metadata"]["labels"][key].as_str().map(str::to_owned);

@@ -3,6 +3,8 @@
 pub mod paths;
 pub mod validation;
 
+use lifecycle_guard::Kind;
+
 include!(concat!(env!("OUT_DIR"), "/schema.rs"));
 
 pub struct Resource {
@@ -63,14 +65,17 @@ pub fn list_versions(group: &str, kind: &str) -> impl Iterator<Item = &'static R
     RESOURCES.iter().filter(move |resource| resource.kind == kind && resource.group == group)
 }
 
+/// `None` for a custom resource, which chooses its own plural.
+pub fn find_plural(kind: &Kind) -> Option<&'static str> {
+    list_versions(&kind.group, &kind.name).next().map(|resource| resource.plural)
+}
+
 pub fn find_resource(group: &str, version: &str, kind: &str) -> Option<&'static Resource> {
     list_versions(group, kind).find(|resource| resource.version == version)
 }
 
 /// Returns "; did you mean `name`?" for the most similar of `candidates`, or an empty string.
 pub fn format_suggestion<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) -> String {
-    let name = name.to_lowercase();
-    let scored = candidates.into_iter().map(|candidate| (strsim::jaro(&name, &candidate.to_lowercase()), candidate));
-    let nearest = scored.filter(|(similarity, _)| *similarity > 0.8).max_by(|a, b| a.0.total_cmp(&b.0));
-    nearest.map(|(_, candidate)| format!("; did you mean `{candidate}`?")).unwrap_or_default()
+    let nearest = lifecycle_guard::text::find_nearest_name(name, candidates);
+    nearest.map(|candidate| format!("; did you mean `{candidate}`?")).unwrap_or_default()
 }

@@ -1,11 +1,11 @@
 //! Finds the parts of a manifest that no rule would read: a misspelt kind, or a misspelt or misplaced key.
 
+use lifecycle_guard::PathSegment;
 use serde_json::Value;
 
 use super::{FieldType, RESOURCES, find_resource, format_suggestion, get_struct, list_versions};
 use crate::error::FieldError;
 use crate::object::ObjectType;
-use crate::path::{PathSegment, format_path};
 
 /// Rejects a type that no API server serves. The group of a custom resource always contains a dot.
 pub fn validate_type(object_type: &ObjectType) -> Result<(), FieldError> {
@@ -35,17 +35,11 @@ pub fn validate_fields(object_type: &ObjectType, object: &Value) -> Result<(), F
     let Some(resource) = find_resource(&object_type.group, &object_type.version, &object_type.kind) else {
         return Ok(());
     };
-    validate_value(resource.root_type, object).map_err(|(mut reversed_path, message)| {
-        reversed_path.reverse();
-        FieldError::new(format_path(&reversed_path), message)
-    })
+    validate_value(resource.root_type, object)
 }
 
-fn validate_value(field_type: FieldType, value: &Value) -> Result<(), (Vec<PathSegment>, String)> {
-    let prepend = |segment, (mut reversed_path, message): (Vec<PathSegment>, String)| {
-        reversed_path.push(segment);
-        (reversed_path, message)
-    };
+fn validate_value(field_type: FieldType, value: &Value) -> Result<(), FieldError> {
+    let prepend = |segment, error: FieldError| error.prepend_path(&PathSegment::format_path(&[segment]));
     let expected = match (field_type, value) {
         (FieldType::Any, _) | (_, Value::Null) => return Ok(()),
         (FieldType::Array(item_type), Value::Array(items)) => {
@@ -55,7 +49,7 @@ fn validate_value(field_type: FieldType, value: &Value) -> Result<(), (Vec<PathS
         }
         (FieldType::Map(value_type), Value::Object(members)) => {
             return members.iter().try_for_each(|(key, member)| {
-                validate_value(*value_type, member).map_err(|error| prepend(PathSegment::Key(key.clone()), error))
+                validate_value(*value_type, member).map_err(|error| prepend(key.as_str().into(), error))
             });
         }
         (FieldType::Struct(index), Value::Object(members)) => {
@@ -64,9 +58,9 @@ fn validate_value(field_type: FieldType, value: &Value) -> Result<(), (Vec<PathS
                     Some(field) => validate_value(field.field_type, member),
                     // Nothing is left unread.
                     None if member.is_null() => Ok(()),
-                    None => Err((Vec::new(), get_struct(index).describe_unknown_field(key))),
+                    None => Err(FieldError::new("", get_struct(index).describe_unknown_field(key))),
                 };
-                result.map_err(|error| prepend(PathSegment::Key(key.clone()), error))
+                result.map_err(|error| prepend(key.as_str().into(), error))
             });
         }
         (FieldType::Scalar | FieldType::Quantity, Value::Array(_) | Value::Object(_)) => "a scalar",
@@ -74,5 +68,5 @@ fn validate_value(field_type: FieldType, value: &Value) -> Result<(), (Vec<PathS
         (FieldType::Array(_), _) => "a list",
         (FieldType::Map(_) | FieldType::Struct(_), _) => "a mapping",
     };
-    Err((Vec::new(), format!("expected {expected}")))
+    Err(FieldError::new("", format!("expected {expected}")))
 }

@@ -115,7 +115,6 @@ fn read_entry_value<'de, A: MapAccess<'de>>(entry: &mut FieldRule, key: &str, ma
     Ok(())
 }
 
-#[inline(never)]
 fn read_check_value<'de, A: MapAccess<'de>>(
     check: &mut Check,
     key: &str,

@@ -13,13 +13,13 @@ use serde_json::value::RawValue;
 
 pub use check::{Check, ExistsIn};
 pub use operands::{Bound, ValueGlob, ValueSet};
-pub use paths::FieldRulePaths;
+pub use paths::{EntryPath, FieldRulePaths};
 pub use regex_pattern::{MatchBudget, MatchError, RegexPattern};
 pub(super) use validation::{PatternValidator, validate_entries};
 
-use super::RuleSettings;
 use super::kinds::KindPattern;
 use super::registry::Syntax;
+use super::{RuleSettings, Toggle};
 use crate::json::PathPattern;
 use crate::kubernetes::Kind;
 use crate::kubernetes::views::ContainerType;
@@ -29,6 +29,12 @@ use crate::model::{Action, RuleId};
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct FieldRules(pub Vec<FieldRule>);
+
+impl Toggle<FieldRules> {
+    pub fn get_entries(&self) -> &[FieldRule] {
+        self.0.as_ref().map(|rules| &*rules.0).unwrap_or_default()
+    }
+}
 
 impl RuleSettings for FieldRules {
     const ID: RuleId = RuleId("fields");

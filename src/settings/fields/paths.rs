@@ -1,23 +1,54 @@
 //! The paths that a `fields` entry reads, resolved against its `each` and `forEach`.
 
-use super::{Each, FieldRule};
+use super::{Check, Each, FieldRule};
 use crate::json::{PathPattern, PatternSegment};
 use crate::kubernetes::Kind;
-use crate::settings::Settings;
+use crate::settings::{Section, Settings};
 
-/// The fields that one `fields` entry reads or writes.
+/// The paths that one `fields` entry has in the settings.
 #[derive(Debug)]
 pub struct FieldRulePaths<'s> {
     pub name: &'s str,
+    /// The path of the entry in the settings.
+    pub location: String,
     /// `Pod` for an `each` entry. `"*"` adds no kind.
     pub kinds: Vec<Kind<'static>>,
-    /// The distinct paths from the root of the object. A container is an item of `spec.containers`.
-    pub paths: Vec<Vec<PatternSegment>>,
+    pub is_for_every_kind: bool,
+    pub paths: Vec<EntryPath<'s>>,
+}
+
+#[derive(Debug)]
+pub struct EntryPath<'s> {
+    /// Relative to the entry.
+    pub location: String,
+    /// Where `pattern` starts, from the root of the object. A container is an item of `spec.containers`.
+    pub base: Vec<PatternSegment>,
+    pub pattern: &'s PathPattern,
+    /// Whether `base` is a container of any type.
+    pub starts_at_container: bool,
+}
+
+impl EntryPath<'_> {
+    /// The segments from the root of the object.
+    pub fn iter(&self) -> impl Iterator<Item = &PatternSegment> {
+        self.base.iter().chain(&self.pattern.segments)
+    }
 }
 
 impl Settings {
+    /// Includes the entries of profiles.
     pub fn list_field_rule_paths(&self) -> Vec<FieldRulePaths<'_>> {
-        self.fields.0.iter().flat_map(|rules| &rules.0).map(FieldRule::list_absolute_paths).collect()
+        let mut entries = Vec::new();
+        for Section { prefix, fields, .. } in self.iter_sections() {
+            entries.extend(fields.iter().enumerate().map(|(index, entry)| FieldRulePaths {
+                name: &entry.name,
+                location: format!("{prefix}fields[{index}]"),
+                kinds: entry.iter_named_kinds().collect(),
+                is_for_every_kind: entry.kinds.iter().any(|pattern| pattern.0.is_none()),
+                paths: entry.list_paths(),
+            }));
+        }
+        entries
     }
 }
 
@@ -92,7 +123,7 @@ impl FieldRule {
 
     /// Whether a change of `spec.replicas` can change the result of the entry.
     pub fn reads_replicas(&self) -> bool {
-        self.each.is_none() && self.reads_any_path(&|path| path.contains_field(&["spec", "replicas"]))
+        self.reads_field(&["spec", "replicas"])
     }
 
     /// Whether a Scale has every field that the entry reads.
@@ -103,27 +134,58 @@ impl FieldRule {
         })
     }
 
-    fn list_absolute_paths(&self) -> FieldRulePaths<'_> {
-        let container_path = ["spec", "containers"].map(|key| PatternSegment::Key(key.to_owned()));
-        let mut paths = Vec::new();
-        let mut add_path = |path| {
-            let resolved = self.resolve_path(path);
-            let prefix =
-                container_path.iter().chain([&PatternSegment::Wildcard]).filter(|_| resolved.starts_at_container);
-            let segments: Vec<_> = prefix.chain(resolved.iter_segments()).cloned().collect();
-            if !paths.contains(&segments) {
-                paths.push(segments);
-            }
-        };
-        if self.for_each.is_some() {
-            add_path(None);
-        }
-        self.visit_paths(&mut add_path);
-        let kinds = self.kinds.iter().filter_map(|pattern| pattern.0.clone());
-        FieldRulePaths {
-            name: &self.name,
-            kinds: kinds.chain(self.each.map(|_| Kind::new("", "Pod"))).collect(),
-            paths,
-        }
+    /// Whether an entry with `kinds` reads the field `keys`, or one of its parents.
+    pub fn reads_field(&self, keys: &[&str]) -> bool {
+        self.each.is_none() && self.reads_any_path(&|path| path.contains_field(keys))
     }
+
+    pub fn sets_label(&self) -> bool {
+        self.set.is_some() && self.resolve_path(self.check.path.as_ref()).selects_metadata(&["labels"])
+    }
+
+    pub fn iter_named_kinds(&self) -> impl Iterator<Item = Kind<'static>> {
+        let kinds = self.kinds.iter().filter_map(|pattern| pattern.0.clone());
+        kinds.chain(self.each.map(|_| Kind::new("", "Pod")))
+    }
+
+    /// Every check, nested ones included, with the prefix of its keys in the entry, such as `when[0].`.
+    pub(super) fn list_checks(&self) -> Vec<(String, &Check)> {
+        let mut checks = [list_items("when", &self.when), list_items("unless", &self.unless)].concat();
+        checks.extend(list_nested_checks("", &self.check));
+        checks
+    }
+
+    fn list_paths(&self) -> Vec<EntryPath<'_>> {
+        let mut paths = Vec::from_iter(self.for_each.iter().map(|path| self.locate_path("forEach".into(), None, path)));
+        let parent = self.for_each.as_ref();
+        for (prefix, check) in self.list_checks() {
+            paths.extend(check.path.iter().map(|path| self.locate_path(format!("{prefix}path"), parent, path)));
+            for (key, path) in check.list_operand_paths() {
+                paths.extend(path.map(|path| self.locate_path(format!("{prefix}{key}.path"), parent, path)));
+            }
+        }
+        paths
+    }
+
+    fn locate_path<'e>(&self, location: String, parent: Option<&PathPattern>, path: &'e PathPattern) -> EntryPath<'e> {
+        use PatternSegment::{Key, Wildcard};
+        let parent = parent.filter(|_| !path.is_absolute);
+        let is_in_container = self.resolve_path(Some(path)).starts_at_container;
+        let mut base =
+            if is_in_container { vec![Key("spec".into()), Key("containers".into()), Wildcard] } else { vec![] };
+        base.extend(parent.into_iter().flat_map(|parent| parent.segments.clone()));
+        EntryPath { location, base, pattern: path, starts_at_container: is_in_container && parent.is_none() }
+    }
+}
+
+fn list_items<'c>(location: &str, checks: &'c [Check]) -> Vec<(String, &'c Check)> {
+    checks.iter().zip(0..).flat_map(|(check, i)| list_nested_checks(&format!("{location}[{i}]."), check)).collect()
+}
+
+fn list_nested_checks<'c>(prefix: &str, check: &'c Check) -> Vec<(String, &'c Check)> {
+    let mut checks = vec![(prefix.to_owned(), check)];
+    checks.extend(check.keys.as_deref().map(|keys| (format!("{prefix}keys."), keys)));
+    checks.extend(list_items(&format!("{prefix}anyOf"), &check.any_of));
+    checks.extend(list_items(&format!("{prefix}allOf"), &check.all_of));
+    checks
 }

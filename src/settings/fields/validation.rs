@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Each, ExistsIn, FieldRule};
+use super::{Check, Each, ExistsIn, FieldRule, RegexPattern};
 use crate::json::{PathPattern, PatternSegment};
 use crate::kubernetes::Kind;
 use crate::kubernetes::metadata::{CLEANUP_FIELDS, SERVER_MANAGED_FIELDS};
@@ -19,13 +19,7 @@ const MAX_MESSAGE_BYTES: usize = 512;
 pub(super) type ValidationResult = Result<(), SettingsError>;
 
 pub(super) fn reject_if(is_invalid: bool, path: &str, message: &str) -> ValidationResult {
-    if is_invalid { Err(build_error(path, message)) } else { Ok(()) }
-}
-
-#[cold]
-#[inline(never)]
-fn build_error(path: &str, message: &str) -> SettingsError {
-    SettingsError::new(path, message)
+    if is_invalid { Err(SettingsError::new(path, message)) } else { Ok(()) }
 }
 
 fn validate_items<'i, T>(
@@ -59,29 +53,20 @@ pub struct PatternValidator {
 impl PatternValidator {
     pub fn validate_entries(&mut self, entries: &[FieldRule]) -> ValidationResult {
         validate_items("fields", entries, &mut |entry| {
-            validate_items("when", &entry.when, &mut |check| self.validate_check(check))?;
-            validate_items("unless", &entry.unless, &mut |check| self.validate_check(check))?;
-            self.validate_check(&entry.check)?;
+            for (prefix, check) in entry.list_checks() {
+                self.validate_pattern(&format!("{prefix}matches"), check.matches.as_deref())?;
+                self.validate_pattern(&format!("{prefix}notMatches"), check.not_matches.as_deref())?;
+            }
             entry.validate_written_patterns()
         })
     }
 
-    fn validate_check(&mut self, check: &Check) -> ValidationResult {
-        for (prefix, check) in [("", Some(check)), ("keys.", check.keys.as_deref())] {
-            let patterns =
-                check.into_iter().flat_map(|check| [("matches", &check.matches), ("notMatches", &check.not_matches)]);
-            for (key, pattern) in
-                patterns.filter_map(|(key, pattern)| Some(([prefix, key].concat(), pattern.as_ref()?)))
-            {
-                self.compiled_bytes += pattern
-                    .measure_compiled_bytes()
-                    .map_err(|error| SettingsError::new(&key, format!("is not a valid regular expression: {error}")))?;
-                let message = "exceeds the limit of 16 MiB for all compiled regular expressions; use fewer or smaller repetitions";
-                reject_if(self.compiled_bytes > MAX_TOTAL_COMPILED_BYTES, &key, message)?;
-            }
-        }
-        validate_items("anyOf", &check.any_of, &mut |check| self.validate_check(check))?;
-        validate_items("allOf", &check.all_of, &mut |check| self.validate_check(check))
+    fn validate_pattern(&mut self, location: &str, pattern: Option<&RegexPattern>) -> ValidationResult {
+        let build_error = |error| SettingsError::new(location, format!("is not a valid regular expression: {error}"));
+        self.compiled_bytes += pattern.map_or(Ok(0), RegexPattern::measure_compiled_bytes).map_err(build_error)?;
+        let message =
+            "exceeds the limit of 16 MiB for all compiled regular expressions; use fewer or smaller repetitions";
+        reject_if(self.compiled_bytes > MAX_TOTAL_COMPILED_BYTES, location, message)
     }
 }
 
@@ -131,8 +116,7 @@ impl FieldRule {
         self.validate_operands(check)?;
         check.keys.as_deref().map_or(Ok(()), |keys| {
             reject_if(!keys.has_operator(), "keys", NO_OPERATOR_MESSAGE)?;
-            self.validate_operands(keys)
-                .map_err(|error| SettingsError { path: format!("keys.{}", error.path), ..error })
+            self.validate_operands(keys).map_err(|error| error.prepend_key("keys"))
         })
     }
 

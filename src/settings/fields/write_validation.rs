@@ -59,11 +59,8 @@ impl FieldRule {
             self.check.matches.as_ref().is_some_and(|pattern| pattern.match_text(text, budget) == Ok(false))
                 || self.check.not_matches.as_ref().is_some_and(|pattern| pattern.match_text(text, budget) == Ok(true))
         };
-        reject_if(
-            has_matching_item(Json::Raw(text).parse_top_level(), &is_denied),
-            operator.get_key(),
-            SELF_DENIAL_MESSAGE,
-        )
+        let has_denied_item = has_matching_item(Json::Raw(text).parse_top_level(), &is_denied);
+        reject_if(has_denied_item, operator.get_key(), SELF_DENIAL_MESSAGE)
     }
 
     /// Whether the globs or the literal bounds of the entry deny `text`.

@@ -44,33 +44,18 @@ pub fn write_report(
     });
     write_list(writer, WARNING_STYLE, "Omitted writes", BTreeSet::from_iter(omitted_edits), max_rows)?;
     let unknown_inputs = BTreeSet::from_iter(report.objects.iter().flat_map(|object| &object.result.unknown_inputs));
-    write_list(
-        writer,
-        WARNING_STYLE,
-        "Unknown, and not in the input; the results above may depend on them",
-        unknown_inputs,
-        max_rows,
-    )?;
+    let title = "Unknown, and not in the input; the results above may depend on them";
+    write_list(writer, WARNING_STYLE, title, unknown_inputs, max_rows)?;
 
-    write_table(writer, "By rule", summary.by_rule.iter().map(|(rule, counts)| (*rule, counts)).collect(), usize::MAX)?;
-    write_table(
-        writer,
-        "By exemption",
-        summary.by_exemption.iter().map(|(name, counts)| (*name, counts)).collect(),
-        max_rows,
-    )?;
+    write_table(writer, "By rule", list_rows(&summary.by_rule), usize::MAX)?;
+    write_table(writer, "By exemption", list_rows(&summary.by_exemption), max_rows)?;
     let namespaces =
         summary.by_namespace.iter().filter(|(_, counts)| counts.keys().any(|outcome| *outcome < Outcome::Passed));
     let mut namespaces: Vec<_> =
         namespaces.map(|(name, counts)| (if name.is_empty() { "(cluster)" } else { *name }, counts)).collect();
     namespaces.sort_by_key(|(_, counts)| counts.keys().next());
     write_table(writer, "By namespace", namespaces, max_rows)?;
-    write_table(
-        writer,
-        "Not validated",
-        summary.skipped.iter().map(|(kind, counts)| (&**kind, counts)).collect(),
-        max_rows,
-    )?;
+    write_table(writer, "Not validated", list_rows(&summary.skipped), max_rows)?;
     if is_verbose {
         write_list(writer, HEADING_STYLE, "Files without manifests", report.skipped_files.iter(), max_rows)?;
     }
@@ -177,6 +162,10 @@ fn write_list<Row: std::fmt::Display>(
 
 fn format_counts(counts: &Counts) -> String {
     counts.iter().map(|(outcome, count)| format!("{count} {}", outcome.get_label())).collect::<Vec<_>>().join(", ")
+}
+
+fn list_rows(table: &BTreeMap<impl AsRef<str>, Counts>) -> Vec<(&str, &Counts)> {
+    table.iter().map(|(name, counts)| (name.as_ref(), counts)).collect()
 }
 
 fn write_table(writer: &mut TextWriter, title: &str, rows: Vec<(&str, &Counts)>, max_rows: usize) -> io::Result<()> {

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use lifecycle_guard::pod_security_controls::{HOST_NAMESPACES, RULE};
+use lifecycle_guard::text::Glob;
 use lifecycle_guard::{ImageReference, Violation};
 use lifecycle_guard_preview::{ObjectResult, Outcome, ViolationView, WorkloadName};
 use serde::Serialize;
@@ -45,9 +47,9 @@ pub fn build_suggestions<'r>(
     let mut omissions = BTreeSet::new();
     let mut by_namespace = BTreeMap::<_, (Grant, Workloads)>::new();
     for result in results {
+        let namespace = result.name.namespace.as_deref().filter(|_| result.name.kind != "Namespace");
+        let namespace = namespace.filter(|name| !Glob::from(*name).has_wildcard());
         for violation in result.violations.iter().filter(|violation| violation.get_outcome() == Outcome::Denied) {
-            let namespace =
-                result.name.namespace.as_deref().filter(|name| result.name.kind != "Namespace" && !has_wildcard(name));
             if violation.pod.as_ref().is_some_and(|pod| pod.is_debugger) {
                 omissions.insert(format!("{}: a debug pod gets no exemption; delete it", result.workload));
             } else if let Some(namespace) = namespace {
@@ -90,15 +92,11 @@ pub fn build_suggestions<'r>(
     (suggestions.collect(), omissions)
 }
 
-pub fn has_wildcard(text: &str) -> bool {
-    text.contains(['*', '?'])
-}
-
 /// Returns the value that `values` can name. An unset field has none, and some values are not reported.
 fn find_exempt_value(violation: &ViolationView) -> Option<&str> {
     match violation.value.as_deref()? {
         // The key tells `hostNetwork` from `hostPID`.
-        "true" if violation.rule == "podSecurity/hostNamespaces" => violation.path.rsplit('.').next(),
+        "true" if violation.rule.split_once('/') == Some((RULE, HOST_NAMESPACES)) => violation.path.rsplit('.').next(),
         "" | Violation::HIDDEN_VALUE | Violation::COMPOSITE_VALUE => None,
         value => Some(value),
     }

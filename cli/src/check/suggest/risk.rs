@@ -1,8 +1,8 @@
 //! Identifies the exemptions that give control of the node to whoever can create a pod in the namespace.
 
+use lifecycle_guard::pod_security_controls::*;
+use lifecycle_guard::text::Glob;
 use lifecycle_guard_preview::ViolationView;
-
-use super::entries::has_wildcard;
 
 const UNSAFE_CAPABILITIES: [&str; 6] = ["ALL", "BPF", "DAC_READ_SEARCH", "SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO"];
 
@@ -26,20 +26,20 @@ const SENSITIVE_HOST_PATHS: [&str; 13] = [
 /// `value` is what the entry's `values` would hold.
 pub fn describe_risk(violation: &ViolationView, value: Option<&str>) -> Option<String> {
     let is_read_only = violation.pod.as_ref().is_some_and(|pod| pod.is_read_only_volume);
-    let is_capability = violation.rule.starts_with("podSecurity/capabilities");
     let capability = value.unwrap_or_default().to_uppercase();
-    let permission = match &*violation.rule {
-        "podSecurity/privileged" => "run a privileged container",
-        "podSecurity/hostNamespaces" => "join a namespace of the node",
-        "podSecurity/hostProcess" => "run a process on a Windows node",
-        "podSecurity/hostPathVolumes" if value.is_none_or(is_sensitive_host_path) => {
+    let is_unsafe_capability = UNSAFE_CAPABILITIES.contains(&capability.trim_start_matches("CAP_"));
+    let permission = match violation.rule.split_once('/').unwrap_or_default() {
+        (RULE, PRIVILEGED) => "run a privileged container",
+        (RULE, HOST_NAMESPACES) => "join a namespace of the node",
+        (RULE, WINDOWS_HOST_PROCESS) => "run a process on a Windows node",
+        (RULE, HOST_PATH_VOLUMES) if value.is_none_or(is_sensitive_host_path) => {
             "read the node's credentials or runtime socket"
         }
-        "podSecurity/hostPathVolumes" if !is_read_only => "write to the node's file system",
-        _ if is_capability && UNSAFE_CAPABILITIES.contains(&capability.trim_start_matches("CAP_")) => {
+        (RULE, HOST_PATH_VOLUMES) if !is_read_only => "write to the node's file system",
+        (RULE, CAPABILITIES_BASELINE | CAPABILITIES_RESTRICTED) if is_unsafe_capability => {
             "add a capability that escapes the container"
         }
-        _ if value.is_some_and(has_wildcard) => {
+        _ if value.is_some_and(|value| Glob::from(value).has_wildcard()) => {
             return Some("the value contains `*` or `?`, so it matches other values too".to_owned());
         }
         _ => return None,

@@ -4,7 +4,9 @@ use super::*;
 fn create_pod_behind_webhook(cluster: &Cluster, name: &str, is_mutating: bool, port: u16) -> Value {
     let pod =
         create_terminating(cluster, build_pod().with("/metadata/name", name).with("/metadata/labels/webhook", name));
-    register_selective_webhook(cluster, name, is_mutating, build_rule("", "pods", "UPDATE"), port);
+    // A wildcard subresource also matches the main resource.
+    let resource = if name == "patching" { "pods/*" } else { "pods" };
+    register_selective_webhook(cluster, name, is_mutating, build_rule("", resource, "UPDATE"), port);
     pod
 }
 

@@ -121,5 +121,8 @@ fn assert_lists_every_built_in_kind(cluster: &Cluster) {
             }
         }
     }
-    assert_eq!(read_yaml(resolve_project_path("charts/lifecycle-guard/files/kinds.yaml")).unwrap(), served);
+    let mut listed = read_yaml(resolve_project_path("charts/lifecycle-guard/files/kinds.yaml")).unwrap();
+    // A kind without a version is newer than this API server.
+    listed.as_object_mut().unwrap().retain(|_, entry| entry["version"].is_string());
+    assert_eq!(listed, served);
 }

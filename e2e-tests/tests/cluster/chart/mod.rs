@@ -2,6 +2,7 @@
 
 mod admission;
 mod rendering;
+mod requirements;
 
 use std::process::Command;
 
