@@ -10,6 +10,7 @@ mod match_conditions;
 mod public_cases;
 mod registry;
 mod rollout;
+mod scale_down;
 mod second_apply;
 mod tenants;
 

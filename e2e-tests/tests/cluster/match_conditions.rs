@@ -109,22 +109,21 @@ fn was_skipped(result: ApiResult) -> bool {
     result.inspect_err(|error| assert!(error.message.ends_with(DENIAL), "{error:?}")).is_ok()
 }
 
-/// Evaluates the expression on any request, which a custom resource carries to the API server.
-struct ExpressionEvaluator {
+/// Evaluates a match condition on any request, which a custom resource carries to the API server.
+pub struct ExpressionEvaluator {
     carrier: Value,
     _webhook: Webhook,
     cluster: Cluster,
 }
 
 impl ExpressionEvaluator {
-    fn start() -> Self {
+    pub fn start(condition: &Value) -> Self {
         let cluster = Cluster::start();
         let carrier = build_object("example.com/v1", "Carrier", "c");
         cluster.create_crd(&carrier);
-        let expression = load_manifest("match-conditions")["matchConditions"][0]["expression"].take();
         let rebound_expression = format!(
             "[object.request].all(request, [request.oldObject].all(oldObject, [request.object].all(object, {})))",
-            expression.as_str().unwrap()
+            condition["expression"].as_str().unwrap()
         );
         let conditions = json!([{"name": "carried", "expression": rebound_expression}]);
         let webhook = start_denying_webhook(&cluster, "carriers", "CREATE", conditions);
@@ -132,14 +131,14 @@ impl ExpressionEvaluator {
     }
 
     #[track_caller]
-    fn skips_request(&self, request: &Value) -> bool {
+    pub fn skips_request(&self, request: &Value) -> bool {
         was_skipped(self.cluster.create_dry_run(&(&self.carrier).with("/request", request.clone())))
     }
 }
 
 #[test]
 fn skips_exactly_cleanup() {
-    let evaluator = ExpressionEvaluator::start();
+    let evaluator = ExpressionEvaluator::start(&load_manifest("match-conditions")["matchConditions"][0]);
     for (request, is_cleanup) in list_toleration_cases() {
         assert_eq!(validate_request(&request, &json!({"mode": "gate"})).accepted, is_cleanup, "{request}");
         assert_eq!(evaluator.skips_request(&request), is_cleanup, "{request}");
@@ -161,7 +160,7 @@ fn build_keys(count: usize, value: &Value) -> Value {
 
 #[test]
 fn stays_within_cost_limit_for_large_pods() {
-    let evaluator = ExpressionEvaluator::start();
+    let evaluator = ExpressionEvaluator::start(&load_manifest("match-conditions")["matchConditions"][0]);
     let skips_update = |old: &Value, object: &Value| evaluator.skips_request(&build_update_request(old, object));
     assert!(skips_update(&build_pod_with_finalizers(250), &build_pod_with_finalizers(249)));
     assert!(!skips_update(&build_pod_with_finalizers(5000), &build_pod_with_finalizers(4999)));
