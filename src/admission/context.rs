@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::exemptions::UsedExemption;
-use crate::json::{Json, PathSegment};
+use crate::json::Json;
 use crate::kubernetes::metadata::Metadata;
 use crate::kubernetes::views::{Pod, View};
 use crate::kubernetes::{Kind, PathScope};
 use crate::model::{Disposition, OmittedEdit, Violation};
-use crate::text::{Escaped, Quoted};
+use crate::text::Escaped;
 
 /// More entries than fit in an audit annotation.
 const MAX_LISTED_CONTAINERS: usize = 64;
@@ -57,7 +57,7 @@ impl DecisionContext {
         });
         let mut scopes = BTreeSet::new();
         for violation in violations.iter_mut().filter(|violation| violation.disposition <= Disposition::Warned) {
-            violation.item = describe_list_item(object, violation).map(String::into_boxed_str);
+            violation.item = violation.path.describe_list_item(object).map(String::into_boxed_str);
             // An image exemption covers a pod-level field only if it names every container.
             scopes.insert(if let PathScope::Volume(_) = violation.path.scope {
                 PathScope::Pod
@@ -66,6 +66,7 @@ impl DecisionContext {
             });
         }
         let Some(pod) = (!scopes.is_empty()).then(|| Pod::from_object(kind, object)).flatten() else { return };
+        mark_read_only_volumes(&pod, violations);
         let affected = pod
             .containers
             .iter()
@@ -76,21 +77,14 @@ impl DecisionContext {
     }
 }
 
-/// Names the innermost volume or port on the path of `violation`, such as `volume "logs"`.
-fn describe_list_item(mut value: &Json, violation: &Violation) -> Option<String> {
-    let (mut noun, mut description) = (None, None);
-    for segment in violation.path.iter_segments() {
-        if !matches!(value, Json::Object(_) | Json::Array(_)) {
-            break;
-        }
-        value = value.get_child(&segment);
-        if let (Some(noun), PathSegment::Index(_), Json::Object(_)) = (noun, &segment, value) {
-            let number = ["containerPort", "port"].into_iter().find_map(|key| value.get(key).as_i64());
-            let name = value.get("name").to_reported_value().map(|name| Quoted(&name).to_string());
-            description = name.or(number.map(|number| number.to_string())).map(|name| format!("{noun} {name}"));
-        }
-        let nouns = [("volumes", "volume"), ("volumeMounts", "volume"), ("ports", "port"), ("env", "variable")];
-        noun = nouns.into_iter().find(|(key, _)| segment.is_key(key)).map(|(_, noun)| noun);
+fn mark_read_only_volumes(pod: &Pod, violations: &mut [Violation]) {
+    if !violations.iter().any(|violation| matches!(violation.path.scope, PathScope::Volume(_))) {
+        return;
     }
-    description
+    let writable: BTreeSet<_> = pod.containers.iter().flat_map(|container| container.list_writable_volumes()).collect();
+    let read_only = pod.iter_volumes().filter(|volume| !writable.contains(volume.fields.get_name().as_str()));
+    let scopes: BTreeSet<_> = read_only.map(|volume| volume.scope).collect();
+    for violation in violations {
+        violation.is_in_read_only_volume = scopes.contains(&violation.path.scope);
+    }
 }

@@ -3,10 +3,8 @@
 use std::fmt;
 
 use crate::model::RequestNamespace;
-use crate::settings::{Exemption, ExemptionGroup, ExemptionIndex, SECONDS_PER_DAY};
+use crate::settings::{EXPIRY_WARNING_SECONDS, Exemption, ExemptionGroup, ExemptionIndex};
 use crate::text::{Glob, matches_any};
-
-const EXPIRY_WARNING_SECONDS: i64 = 14 * SECONDS_PER_DAY;
 
 /// An entry of `exemptions` that had an effect on a request. It is displayed as its name, or else as its index.
 #[derive(Clone, Debug, PartialEq, Eq)]

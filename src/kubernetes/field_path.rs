@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::Kind;
-use crate::json::{PathSegment, split_dotted_path, take_first_key, write_path};
+use crate::json::{Json, PathSegment, split_dotted_path, take_first_key, write_path};
+use crate::text::Quoted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ContainerList {
@@ -123,6 +124,25 @@ impl FieldPath {
     pub(crate) fn with_key(mut self, key: impl Into<Cow<'static, str>>) -> Self {
         self.suffix.push(PathSegment::Key(key.into()));
         self
+    }
+
+    /// Names the innermost volume or port on this path, such as `volume "logs"`.
+    pub fn describe_list_item(&self, mut value: &Json) -> Option<String> {
+        let (mut noun, mut description) = (None, None);
+        for segment in self.iter_segments() {
+            if !matches!(value, Json::Object(_) | Json::Array(_)) {
+                break;
+            }
+            value = value.get_child(&segment);
+            if let (Some(noun), PathSegment::Index(_), Json::Object(_)) = (noun, &segment, value) {
+                let number = ["containerPort", "port"].into_iter().find_map(|key| value.get(key).as_i64());
+                let name = value.get("name").to_reported_value().map(|name| Quoted(&name).to_string());
+                description = name.or(number.map(|number| number.to_string())).map(|name| format!("{noun} {name}"));
+            }
+            let nouns = [("volumes", "volume"), ("volumeMounts", "volume"), ("ports", "port"), ("env", "variable")];
+            noun = nouns.into_iter().find(|(key, _)| segment.is_key(key)).map(|(_, noun)| noun);
+        }
+        description
     }
 
     /// The segments, relative to the object.

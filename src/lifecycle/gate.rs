@@ -8,7 +8,7 @@ use crate::model::SkipReason;
 use crate::settings::GatePass;
 
 /// The Deployment controller and `kubectl apply` rewrite these in the update that scales a workload.
-const REPLICA_ANNOTATIONS: [&str; 3] =
+pub const REPLICA_ANNOTATIONS: [&str; 3] =
     ["deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas", LAST_APPLIED_ANNOTATION];
 
 /// The reason for accepting a request that is not cleanup, or `None` to reject it.

@@ -14,6 +14,7 @@ mod selected_labels;
 pub use classification::{Classification, EvaluationMode, EvaluationPlan, classify_request};
 pub use effective_object::{EffectiveObject, WritableParts};
 pub use evaluation::Evaluation;
+pub use gate::REPLICA_ANNOTATIONS;
 pub use ratchet::{RatchetedViolations, ratchet_violations, warn_about_denied_pods};
 pub use reencoding::adds_violation;
 pub use selected_labels::SentLabels;

@@ -127,8 +127,12 @@ fn rejects_payload_over_limit_without_extra_memory() {
     let limited_policy = link_with_memory_limit(MAX_PAYLOAD_BYTES + (1 << 20));
     let too_large = build_payload_with_field(&format!("\"{}\"", "x".repeat(MAX_PAYLOAD_BYTES)));
     assert_malformed(&validate_payload(&limited_policy, &too_large), "16777216");
+}
+
+#[test]
+fn rejects_unclosed_nesting_of_maximum_size() {
     let too_deep = build_payload_with_field(&"[".repeat(MAX_PAYLOAD_BYTES - 1000));
-    assert_malformed(&validate_payload(&limited_policy, &too_deep), "EOF");
+    assert_malformed(&validate_payload(&link_with_memory_limit(4 * MAX_PAYLOAD_BYTES), &too_deep), "request.object");
 }
 
 #[test]
