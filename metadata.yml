@@ -26,6 +26,8 @@ executionMode: kubewarden-wapc
 # Read by existingWorkloads.
 contextAwareResources:
   - {apiVersion: v1, kind: ReplicationController}
+  - {apiVersion: v1, kind: ServiceAccount}
+  - {apiVersion: apps/v1, kind: ControllerRevision}
   - {apiVersion: apps/v1, kind: DaemonSet}
   - {apiVersion: apps/v1, kind: Deployment}
   - {apiVersion: apps/v1, kind: ReplicaSet}
@@ -34,6 +36,7 @@ contextAwareResources:
   - {apiVersion: batch/v1, kind: Job}
 # Used only by existingWorkloads, images.mustResolve, existsIn and nodeDrain.
 hostCapabilities:
+  - kubernetes/can_i
   - kubernetes/get_resource
   - kubernetes/list_resources_all
   - oci/v1/manifest_digest

@@ -8,6 +8,8 @@ pub struct FakeCluster {
     pub objects: Vec<Value>,
     /// Image references in any form. They are normalized for comparison.
     pub images: Vec<String>,
+    /// The users and groups that may update ClusterAdmissionPolicies.
+    pub policy_admins: Vec<String>,
     /// If set, every lookup fails with this message.
     pub injected_error: Option<String>,
 }
@@ -51,6 +53,12 @@ impl FakeCluster {
         Ok(images.any(|image| image.to_string() == reference).then(|| format!("sha256:{:064}", 0)))
     }
 
+    /// The status of a SubjectAccessReview for updating ClusterAdmissionPolicies.
+    pub fn review_policy_access(&self, user: &str, groups: &[String]) -> Result<Value, String> {
+        self.check_available()?;
+        Ok(json!({"allowed": self.policy_admins.iter().any(|name| name == user || groups.contains(name))}))
+    }
+
     fn check_available(&self) -> Result<(), String> {
         self.injected_error.clone().map_or(Ok(()), Err)
     }
@@ -66,6 +74,7 @@ impl LookupProvider for FakeCluster {
                 self.get_image_digest(image).map(|digest| digest.map(|digest| json!({"digest": digest})))
             }
             LookupQuery::Pods => self.list_objects("v1", "Pod").map(|pods| Some(json!({"items": pods}))),
+            LookupQuery::PolicyAccess { user, groups } => self.review_policy_access(user, groups).map(Some),
         };
         match result {
             Ok(Some(response)) => LookupResult::Found(response.to_string().into_bytes()),

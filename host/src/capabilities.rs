@@ -16,10 +16,11 @@ pub enum HostCall {
     GetResource { api_version: String, kind: String, namespace: Option<String>, name: String },
     ListResources { api_version: String, kind: String },
     ManifestDigest(String),
+    CanI { user: String, groups: Vec<String>, resource_attributes: Value },
 }
 
 pub trait Capabilities: Send + Sync + 'static {
-    /// Returns the object, the array of objects or the digest, or `None` if it does not exist.
+    /// Returns the object, the array of objects, the digest or the review's status, or `None` if it does not exist.
     fn handle_call(&self, call: &HostCall) -> Result<Option<Value>, String>;
 
     /// Handles a guest's call and encodes the result as policy-server does.
@@ -35,6 +36,7 @@ pub trait Capabilities: Send + Sync + 'static {
                 let items = list.iter().filter_map(Value::as_array).flatten();
                 json!({"items": items.map(|item| apply_field_masks(item, &masks)).collect::<Vec<_>>()})
             }
+            (status, HostCall::CanI { .. }) => status.unwrap_or_default(),
             (Some(digest), HostCall::ManifestDigest(_)) => json!({"digest": digest}),
             (None, HostCall::ManifestDigest(image)) => {
                 return Err(format_error(format!("Registry error: url {image}, envelope: manifest unknown")));
@@ -54,6 +56,7 @@ impl Capabilities for FakeCluster {
                 Some(self.list_objects(api_version, kind)?.into_iter().cloned().collect())
             }
             HostCall::ManifestDigest(image) => self.get_image_digest(image)?.map(Value::from),
+            HostCall::CanI { user, groups, .. } => Some(self.review_policy_access(user, groups)?),
         })
     }
 }
@@ -75,6 +78,12 @@ fn decode_call(capability: &str, payload: &[u8]) -> anyhow::Result<(HostCall, Ve
         #[serde(rename = "disable_cache")]
         _disable_cache: bool,
     }
+    #[derive(Deserialize)]
+    struct Review {
+        user: String,
+        groups: Vec<String>,
+        resource_attributes: Value,
+    }
     Ok(match capability {
         "kubernetes/get_resource" => {
             let Resource { resources, namespace, name, .. } = serde_json::from_slice(payload)?;
@@ -86,6 +95,11 @@ fn decode_call(capability: &str, payload: &[u8]) -> anyhow::Result<(HostCall, Ve
         "kubernetes/list_resources_all" => {
             let Resources { api_version, kind, field_masks } = serde_json::from_slice(payload)?;
             (HostCall::ListResources { api_version, kind }, field_masks)
+        }
+        "kubernetes/can_i" => {
+            let review = serde_json::from_slice::<Value>(payload)?["subject_access_review"].take();
+            let Review { user, groups, resource_attributes } = serde_json::from_value(review)?;
+            (HostCall::CanI { user, groups, resource_attributes }, Vec::new())
         }
         "oci/v1/manifest_digest" => (HostCall::ManifestDigest(serde_json::from_slice(payload)?), Vec::new()),
         _ => anyhow::bail!("unknown capability {capability}"),

@@ -22,7 +22,10 @@ pub struct LoggedCluster {
 impl From<LookupsDocument> for LoggedCluster {
     fn from(LookupsDocument { objects, images, unavailable }: LookupsDocument) -> Self {
         let injected_error = unavailable.then(|| "the lookups are set to unavailable".to_owned());
-        LoggedCluster { cluster: FakeCluster { objects, images, injected_error }, query_log: Vec::new() }
+        LoggedCluster {
+            cluster: FakeCluster { objects, images, injected_error, ..FakeCluster::default() },
+            query_log: Vec::new(),
+        }
     }
 }
 
@@ -38,6 +41,7 @@ impl LookupProvider for LoggedCluster {
             LookupQuery::Object(query) => format!("{} {}: {status}", query.kind, query.name),
             LookupQuery::Image(image) => format!("{image}: {status}"),
             LookupQuery::Pods => format!("all pods: {status}"),
+            LookupQuery::PolicyAccess { user, .. } => format!("access review of {user}: {status}"),
         };
         if !self.query_log.contains(&entry) {
             self.query_log.push(entry);

@@ -16,7 +16,7 @@ pub fn classify_host_error(query: &LookupQuery, capability: &str, error: &str) -
         };
         let resource = match query {
             LookupQuery::Object(query) => format_grant(&query.api_version, &query.kind),
-            LookupQuery::Image(_) => String::new(),
+            LookupQuery::Image(_) | LookupQuery::PolicyAccess { .. } => String::new(),
             LookupQuery::Pods => format_grant("v1", "Pod"),
         };
         return LookupResult::Unavailable(format!("grant the policy the host capability {capability}{resource}"));
@@ -39,7 +39,9 @@ pub fn classify_host_error(query: &LookupQuery, capability: &str, error: &str) -
             Some(description) => LookupResult::Unavailable(format!("{description}: {}", summary())),
             None => LookupResult::NotFound,
         },
-        LookupQuery::Object(_) | LookupQuery::Pods => LookupResult::Unavailable(summary()),
+        LookupQuery::Object(_) | LookupQuery::Pods | LookupQuery::PolicyAccess { .. } => {
+            LookupResult::Unavailable(summary())
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The module's waPC exports, and lookups through Kubewarden's host capabilities.
 
 use kubewarden_policy_sdk::protocol_version_guest;
+use serde_json::json;
 use wapc_guest::{host_call, register_function};
 
 use super::host_error::classify_host_error;
@@ -27,6 +28,12 @@ impl LookupProvider for HostCapabilities {
             LookupQuery::Object(query) => ("kubernetes", "get_resource", serde_json::to_vec(query).unwrap_or_default()),
             LookupQuery::Image(image) => ("oci", "v1/manifest_digest", serde_json::to_vec(image).unwrap_or_default()),
             LookupQuery::Pods => ("kubernetes", "list_resources_all", LIST_PODS_PAYLOAD.into()),
+            LookupQuery::PolicyAccess { user, groups } => {
+                let attributes = json!({"group": "policies.kubewarden.io", "resource": "clusteradmissionpolicies", "verb": "update"});
+                let review = json!({"user": user, "groups": groups, "resource_attributes": attributes});
+                let payload = json!({"subject_access_review": review, "disable_cache": false});
+                ("kubernetes", "can_i", payload.to_string().into_bytes())
+            }
         };
         match host_call("kubewarden", namespace, operation, &payload) {
             Ok(response) => LookupResult::Found(response),

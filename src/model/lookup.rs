@@ -21,6 +21,11 @@ pub enum LookupQuery {
     Image(String),
     /// Every pod, with its metadata, `spec.nodeName` and `status.phase`, as `{"items": [...]}`.
     Pods,
+    /// Whether this user may update ClusterAdmissionPolicies, as `{"allowed": true}`.
+    PolicyAccess {
+        user: String,
+        groups: Vec<String>,
+    },
 }
 
 /// The payload of Kubewarden's `get_resource`.

@@ -78,6 +78,12 @@ pub struct Violation {
     /// The name, or else the index, of the exemption that covers the violation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exemption: Option<Box<str>>,
+    /// It gives access to the node, so `existingWorkloads` lets only a maintainer change what it affects.
+    #[serde(skip)]
+    pub is_host_access: bool,
+    /// An expired exemption matches it, so `existingWorkloads` keeps it only through a restart.
+    #[serde(rename = "overdue", skip_serializing_if = "std::ops::Not::not")]
+    pub is_overdue: bool,
     /// The path is in a volume that no container can write to, so an exemption with `readOnlyMounts` can cover it.
     #[serde(skip)]
     pub is_in_read_only_volume: bool,
@@ -163,6 +169,8 @@ impl Violation {
             is_pending: false,
             item: None,
             exemption: None,
+            is_host_access: false,
+            is_overdue: false,
             is_in_read_only_volume: false,
             is_missing_item: false,
             has_custom_message: false,

@@ -14,8 +14,9 @@ impl Settings {
     pub fn list_requirements(&self) -> Requirements {
         let mut requirements = Requirements::default();
         self.iter_sections().for_each(|section| requirements.add_section(self, &section));
-        if self.existing_workloads.0.is_some() {
+        if let Some(workloads) = &self.existing_workloads.0 {
             requirements.add_existing_workloads();
+            requirements.reviews_access = workloads.get_maintainers().iter().any(|entry| entry.policy_admins);
         }
         let reads_labels = self.exemptions.iter().any(|exemption| !exemption.namespace_labels.is_empty());
         if reads_labels || self.profiles.iter().any(Profile::reads_namespace) {
@@ -93,8 +94,12 @@ impl Requirements {
             (lookup.namespace, lookup.name) = (source.namespace.clone(), source.name.clone());
         }
         // The selector of a pod's owner decides whether `set` may change a label.
-        if kind.is_pod() && entry.sets_label() {
-            for owner in WORKLOAD_CONTROLLERS.iter().filter(|controller| controller.created_kind.is_pod()) {
+        let reads_owner = kind.is_pod() && entry.sets_label();
+        // A pod, a ReplicaSet and a Job take their age from their owners.
+        let reads_age = entry.created_after.is_some() && (kind.is_pod() || kind.is_created_from_template());
+        for owner in &WORKLOAD_CONTROLLERS {
+            if reads_age && (kind.is_pod() || owner.created_kind == *kind) || reads_owner && owner.created_kind.is_pod()
+            {
                 self.add_lookup(owner.api_version, &owner.kind.name).request_kind = Some(kind.clone());
             }
         }
@@ -111,6 +116,8 @@ impl Requirements {
             self.add_resource(location, &controller.kind, Writes(Necessity::Trusted));
             self.add_lookup(controller.api_version, &controller.kind.name);
         }
+        self.add_lookup("apps/v1", "ControllerRevision");
+        self.add_lookup("v1", "ServiceAccount");
         self.add_resource(location, &Kind::new("", "Pod"), Writes(Necessity::Optional));
         // Scaling up an old revision creates pods from its template.
         self.add_resource(location, &Kind::new("apps", "ReplicaSet"), Subresource("scale"));

@@ -11,6 +11,8 @@ pub struct Requirements {
     pub resources: Vec<ResourceRequirement>,
     pub lookups: Vec<LookupRequirement>,
     pub scale_down_readers: Vec<ScaleDownReader>,
+    /// The policy needs the host capability `kubernetes/can_i`.
+    pub reviews_access: bool,
 }
 
 #[derive(Debug)]

@@ -54,6 +54,8 @@ pub struct Exemption {
     pub action: ExemptionAction,
     #[serde(deserialize_with = "deserialize_non_null")]
     pub expires: Option<Time>,
+    /// deny: with existingWorkloads, the new pods of a workload are denied too once the entry has expired.
+    pub on_expiry: Option<ExpiryAction>,
     /// A comment for readers of the settings.
     #[serde(rename = "reason")]
     _reason: Option<String>,
@@ -67,6 +69,13 @@ pub enum ExemptionAction {
     #[default]
     Allow,
     Warn,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
+#[serde(variant_identifier, expecting = "a string", rename_all = "camelCase")]
+pub enum ExpiryAction {
+    Deny,
 }
 
 impl Exemption {
@@ -93,6 +102,9 @@ impl Exemption {
         }
         if self.name.as_deref().is_some_and(|name| !is_name_segment(name)) {
             return Err(SettingsError::new("name", NAME_SEGMENT_SYNTAX));
+        }
+        if self.on_expiry.is_some() && self.expires.is_none() {
+            return Err(SettingsError::new("onExpiry", "needs expires"));
         }
         self.rules.validate_field_rule_names(field_rule_names)
     }

@@ -155,6 +155,13 @@ impl Capabilities for ClusterCapabilities {
             HostCall::ListResources { api_version, kind } => {
                 self.api.list(&build_cluster_scoped_object(api_version, kind, ""), "").map(|items| Some(items.into()))
             }
+            HostCall::CanI { user, groups, resource_attributes } => {
+                let spec = json!({"user": user, "groups": groups, "resourceAttributes": resource_attributes});
+                let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+                self.api
+                    .send_request("POST", path, &json!({"spec": spec}))
+                    .map(|mut review| Some(review["status"].take()))
+            }
             HostCall::ManifestDigest(image) => match &self.registry {
                 Some(host) if image.starts_with(&format!("{host}/")) => {
                     return Ok(Registry::fetch_manifest(image)?.map(|(digest, _)| digest.into()));

@@ -79,8 +79,10 @@ impl WorkloadRatchet<'_, '_> {
         if added_owners.is_empty() || self.is_before_cutoff(old_object) {
             return Vec::new();
         }
-        let mut violations =
-            self.evaluation.validate_template(kind, object.clone(), self.settings.skip_defaults).violations;
+        let mut violations = self
+            .evaluation
+            .validate_template(kind, object.clone(), self.settings.get_defaults_cutoff().is_some())
+            .violations;
         let verification = added_owners.iter().filter(|_| !violations.is_empty()).try_for_each(|reference| {
             let owner = reference.fetch_live_owner(&target.namespace, lookups)?;
             let owner_object = owner.parse();

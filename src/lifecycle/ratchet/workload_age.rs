@@ -11,7 +11,9 @@ use crate::model::LookupCache;
 
 /// Whether `podDefaults` is off for this pod, or for the pods of this workload.
 pub fn skips_defaults(evaluation: &Evaluation, object: &Json, lookups: &mut LookupCache) -> bool {
-    let Some(workloads) = WorkloadRatchet::new(evaluation).filter(|workloads| workloads.settings.skip_defaults) else {
+    let Some(workloads) =
+        WorkloadRatchet::new(evaluation).filter(|workloads| workloads.settings.get_defaults_cutoff().is_some())
+    else {
         return false;
     };
     if evaluation.target.kind.is_pod() {
@@ -26,7 +28,8 @@ impl WorkloadRatchet<'_, '_> {
     /// If the age is unknown, the template is validated without defaults, which is stricter.
     pub fn template_skips_defaults(self, object: &Json, lookups: &mut LookupCache) -> bool {
         let Evaluation { target, old_object, .. } = self.evaluation;
-        self.settings.skip_defaults && self.is_old_workload(&target.kind, object, old_object, lookups).unwrap_or(true)
+        self.settings.get_defaults_cutoff().is_some()
+            && self.is_old_workload(&target.kind, object, old_object, lookups).unwrap_or(true)
     }
 
     pub fn is_before_cutoff(self, stored_object: &Json) -> bool {

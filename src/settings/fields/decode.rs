@@ -18,6 +18,7 @@ const ENTRY_KEYS: &[&str] = &[
     "required", "forbidden", "oneOf", "noneOf", "matches", "notMatches", "min", "max", "contains",
     "path", "keys", "anyOf", "allOf", "immutable", "existsIn",
     "name", "kinds", "each", "containerTypes", "forEach", "when", "unless", "default", "set", "append", "message", "action",
+    "createdAfter", "hostAccess",
 ];
 const KEYS_OPERAND_KEYS: &[&str] = ENTRY_KEYS.split_at(9).0;
 const CHECK_KEYS: &[&str] = ENTRY_KEYS.split_at(15).0;
@@ -112,6 +113,8 @@ fn read_entry_value<'de, A: MapAccess<'de>>(entry: &mut FieldRule, key: &str, ma
         "set" => entry.set = Some(map.next_value()?),
         "append" => entry.append = Some(map.next_value()?),
         "message" => entry.message = map.next_value::<Option<String>>()?.unwrap_or_default(),
+        "createdAfter" => entry.created_after = Some(map.next_value()?),
+        "hostAccess" => entry.host_access = Some(map.next_value()?),
         "action" => entry.action = map.next_value()?,
         _ => read_check_value(&mut entry.check, key, map, 0)?,
     }

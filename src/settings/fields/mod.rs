@@ -19,7 +19,7 @@ pub(super) use validation::{PatternValidator, validate_entries};
 
 use super::kinds::KindPattern;
 use super::registry::Syntax;
-use super::{RuleSettings, Toggle};
+use super::{RuleSettings, Time, Toggle};
 use crate::json::PathPattern;
 use crate::kubernetes::Kind;
 use crate::kubernetes::views::ContainerType;
@@ -78,6 +78,12 @@ pub struct FieldRule {
     /// Items that are added to the list of a new object, unless it has them.
     #[cfg_attr(feature = "schema", schemars(with = "Vec<serde_json::Value>", length(min = 1)))]
     pub append: Option<Box<RawValue>>,
+    /// Only objects and workloads that were created after this time get the write.
+    #[cfg_attr(feature = "schema", schemars(with = "Time"))]
+    pub created_after: Option<Time>,
+    /// Whether a violation gives access to the node. The default is true at or beneath a field that baseline restricts.
+    #[cfg_attr(feature = "schema", schemars(with = "bool"))]
+    pub host_access: Option<bool>,
     /// Replaces the generated remedy of each violation.
     pub message: String,
     pub action: Action,

@@ -76,6 +76,8 @@ impl FieldRule {
         reject_if(self.kinds.is_empty() == self.each.is_none(), "", "needs exactly one of `kinds` and `each`")?;
         let has_unused_types = !self.container_types.is_empty() && self.each != Some(Each::Container);
         reject_if(has_unused_types, "containerTypes", "needs `each: container`")?;
+        let has_unused_time = self.created_after.is_some() && self.iter_writes().next().is_none();
+        reject_if(has_unused_time, "createdAfter", "needs `default`, `set` or `append`")?;
         reject_if(self.message.len() > MAX_MESSAGE_BYTES, "message", "is longer than the limit of 512 bytes")?;
         if let Some(for_each) = &self.for_each {
             self.validate_key_template("forEach", for_each)?;
