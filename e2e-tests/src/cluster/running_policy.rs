@@ -160,7 +160,7 @@ impl Capabilities for ClusterCapabilities {
                 let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
                 self.api
                     .send_request("POST", path, &json!({"spec": spec}))
-                    .map(|mut review| Some(review["status"].take()))
+                    .map(|mut review| Some(review.object["status"].take()))
             }
             HostCall::ManifestDigest(image) => match &self.registry {
                 Some(host) if image.starts_with(&format!("{host}/")) => {
