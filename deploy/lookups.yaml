@@ -6,7 +6,7 @@
 #
 # A ClusterAdmissionPolicy has every host capability. In a standalone policy-server's policies.yml, add:
 #
-#   hostCapabilities: [kubernetes/get_resource, kubernetes/list_resources_all, oci/v1/manifest_digest]
+#   hostCapabilities: [kubernetes/can_i, kubernetes/get_resource, kubernetes/list_resources_all, oci/v1/manifest_digest]
 #
 # The roles are for the ServiceAccount of Kubewarden's default PolicyServer.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,18 +1,22 @@
 # Written by `make generate`.
 # Validates after all mutating webhooks. Keep its settings equal to those of recommended.yaml, with podDefaults written out.
 # The rules, grants and RBAC fit these settings. For others, use the chart, which derives them: see docs/install.md.
+# With this skipDefaults time, no workload's pods get podDefaults. The command in docs/rollout.md sets the time.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: lifecycle-guard-twin
 rules:
   - {apiGroups: [""], resources: ["replicationcontrollers"], verbs: [get]}
+  - {apiGroups: [""], resources: ["serviceaccounts"], verbs: [get]}
+  - {apiGroups: ["apps"], resources: ["controllerrevisions"], verbs: [get]}
   - {apiGroups: ["apps"], resources: ["daemonsets"], verbs: [get]}
   - {apiGroups: ["apps"], resources: ["deployments"], verbs: [get]}
   - {apiGroups: ["apps"], resources: ["replicasets"], verbs: [get]}
   - {apiGroups: ["apps"], resources: ["statefulsets"], verbs: [get]}
   - {apiGroups: ["batch"], resources: ["cronjobs"], verbs: [get]}
   - {apiGroups: ["batch"], resources: ["jobs"], verbs: [get]}
+  - {apiGroups: ["authorization.k8s.io"], resources: ["subjectaccessreviews"], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -34,7 +38,8 @@ spec:
   backgroundAudit: false
   settings:
     exemptions: []
-    existingWorkloads: {}
+    existingWorkloads:
+      skipDefaults: "2999-01-01T00:00:00Z"
     mode: validate
     podDefaults:
       allowPrivilegeEscalation: false
@@ -44,6 +49,8 @@ spec:
       version: latest
   contextAwareResources:
     - {apiVersion: "v1", kind: "ReplicationController"}
+    - {apiVersion: "v1", kind: "ServiceAccount"}
+    - {apiVersion: "apps/v1", kind: "ControllerRevision"}
     - {apiVersion: "apps/v1", kind: "DaemonSet"}
     - {apiVersion: "apps/v1", kind: "Deployment"}
     - {apiVersion: "apps/v1", kind: "ReplicaSet"}

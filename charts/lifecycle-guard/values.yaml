@@ -5,7 +5,7 @@ module: ""
 stage: warn
 
 # The policy's settings, except for `mode`. The webhook rules, grants and RBAC are derived from them.
-# With a pod rule, `existingWorkloads.createdBefore` is required and `existingWorkloads.skipDefaults` defaults to true.
+# With a pod rule, `existingWorkloads` needs a time in `skipDefaults` or `createdBefore`: the time of the first enforcement.
 settings: {}
 
 # Never sent to the policy, so that an outage of policy-server does not block the pods that would end it.

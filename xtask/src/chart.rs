@@ -23,7 +23,8 @@ const MANIFESTS: [(&str, &str, &str, &str); 3] = [
 ];
 
 const EDITING_NOTE: &str = "\
-# The rules, grants and RBAC fit these settings. For others, use the chart, which derives them: see docs/install.md.";
+# The rules, grants and RBAC fit these settings. For others, use the chart, which derives them: see docs/install.md.
+# With this skipDefaults time, no workload's pods get podDefaults. The command in docs/rollout.md sets the time.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -59,8 +60,8 @@ fn render_documents(stage: &str, policy_name: &str) -> Result<Vec<String>> {
         "stage": stage,
         "settings": {
             "podSecurity": {"level": "baseline", "version": "latest"},
-            // The manifests must work unedited, so they cannot have `createdBefore`.
-            "existingWorkloads": {"skipDefaults": false},
+            // Applied unedited, the manifests must not change the pods of an existing workload.
+            "existingWorkloads": {"skipDefaults": "2999-01-01T00:00:00Z"},
             "exemptions": [],
         },
     });

@@ -1,10 +1,16 @@
-{{/* Sets `lookups`: the `apiVersion` and `kind` of each read, with its `namespace` and `name` if they are fixed. */}}
+{{/*
+Sets `lookups`: the `apiVersion` and `kind` of each read, with its `namespace` and `name` if they are fixed.
+Sets `reviewsAccess` if the policy creates SubjectAccessReviews.
+*/}}
 {{- define "lifecycle-guard.collectLookups" -}}
 {{- $lookups := list -}}
+{{- $lookupsByGroupAndKind := dict -}}
 {{- range .ownerKinds -}}
   {{- $parts := splitList "." . -}}
-  {{- $lookups = append $lookups (dict "apiVersion" (append (rest $parts) "v1" | join "/") "kind" (first $parts)) -}}
+  {{- $lookup := dict "apiVersion" (append (rest $parts) "v1" | join "/") "kind" (first $parts) -}}
+  {{- $_ := set $lookupsByGroupAndKind (reverse $parts | join ".") $lookup -}}
 {{- end -}}
+{{- range $lookupsByGroupAndKind }}{{ $lookups = append $lookups . }}{{ end -}}
 {{- $readsNamespace := false -}}
 {{- range concat (.settings.profiles | default list) (.settings.exemptions | default list) -}}
   {{- if or .namespaceLabels .namespaceAnnotations }}{{ $readsNamespace = true }}{{ end -}}
@@ -13,9 +19,14 @@
 {{- if $readsNamespace }}{{ $lookups = append $lookups (dict "apiVersion" "v1" "kind" "Namespace") }}{{ end -}}
 {{- range .fields }}{{ with .existsIn }}{{ $lookups = append $lookups . }}{{ end }}{{ end -}}
 {{- $_ := set . "lookups" (uniq $lookups) -}}
+{{- if kindIs "map" .settings.existingWorkloads -}}
+  {{- range dig "maintainers" (list (dict "policyAdmins" true)) .settings.existingWorkloads -}}
+    {{- if .policyAdmins }}{{ $_ := set $ "reviewsAccess" true }}{{ end -}}
+  {{- end -}}
+{{- end -}}
 {{- end -}}
 
-{{/* Prints the roles and bindings for `lookups`, all called `name`. A lookup in a fixed namespace gets a Role there. */}}
+{{/* Prints the roles and bindings for `lookups` and `reviewsAccess`, all called `name`. A lookup in a fixed namespace gets a Role there. */}}
 {{- define "lifecycle-guard.formatRbac" -}}
 {{- $rulesByNamespace := dict -}}
 {{- range .lookups -}}
@@ -25,6 +36,10 @@
   {{- $rule := printf "{apiGroups: [%q], resources: [%q],%s verbs: [%s]}" $type.group $type.resource $names (.verbs | default "get") -}}
   {{- $namespace := .namespace | default "" -}}
   {{- $_ := set $rulesByNamespace $namespace (append (get $rulesByNamespace $namespace | default list) $rule) -}}
+{{- end -}}
+{{- if .reviewsAccess -}}
+  {{- $rule := `{apiGroups: ["authorization.k8s.io"], resources: ["subjectaccessreviews"], verbs: [create]}` -}}
+  {{- $_ := set $rulesByNamespace "" (append (get $rulesByNamespace "" | default list) $rule) -}}
 {{- end -}}
 {{- range $namespace, $rules := $rulesByNamespace }}
 {{- $roleKind := empty $namespace | ternary "ClusterRole" "Role" }}

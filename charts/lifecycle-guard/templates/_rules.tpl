@@ -1,6 +1,6 @@
 {{/*
 Sets `kinds` and `scaledKinds`, which the settings validate, `finalizerKinds`, which they only patch, and `ownerKinds`,
-the workloads that they look up.
+the workloads and related kinds that they look up.
 */}}
 {{- define "lifecycle-guard.collectKinds" -}}
 {{- $additionalKinds := .root.Values.additionalKinds -}}
@@ -20,7 +20,7 @@ the workloads that they look up.
 {{- $ownerKinds := list -}}
 {{- if $hasExistingWorkloads -}}
   {{- $scaledKinds = list "ReplicaSet.apps" -}}
-  {{- $ownerKinds = include "lifecycle-guard.listWorkloadKinds" . | fromYamlArray -}}
+  {{- $ownerKinds = concat (include "lifecycle-guard.listWorkloadKinds" . | fromYamlArray) (list "ControllerRevision.apps" "ServiceAccount") -}}
 {{- end -}}
 {{- range $entry := .fields -}}
   {{- range .kinds -}}
@@ -39,6 +39,15 @@ the workloads that they look up.
       {{- if and (has . $sentKinds) (include "lifecycle-guard.namesKind" (dict "entry" $entry "kind" .)) -}}
         {{- $scaledKinds = append $scaledKinds . -}}
         {{- if $readsWorkload }}{{ $ownerKinds = append $ownerKinds . }}{{ end -}}
+      {{- end -}}
+    {{- end -}}
+  {{- end -}}
+  {{- /* A pod, a ReplicaSet and a Job take their age from their owners. */ -}}
+  {{- if .createdAfter -}}
+    {{- $workloadKinds := include "lifecycle-guard.listWorkloadKinds" . | fromYamlArray -}}
+    {{- range $kind, $owners := dict "Pod" $workloadKinds "ReplicaSet.apps" (list "Deployment.apps") "Job.batch" (list "CronJob.batch") -}}
+      {{- if and (has $kind $sentKinds) (or $entry.each (include "lifecycle-guard.namesKind" (dict "entry" $entry "kind" $kind))) -}}
+        {{- $ownerKinds = concat $ownerKinds $owners -}}
       {{- end -}}
     {{- end -}}
   {{- end -}}

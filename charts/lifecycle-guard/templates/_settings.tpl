@@ -21,17 +21,17 @@
 {{- end -}}
 {{- range $fields }}{{ if .each }}{{ $hasPodRule = true }}{{ end }}{{ end -}}
 
-{{- if and $hasPodRule (kindIs "invalid" $settings.existingWorkloads) -}}
+{{- if or (eq (toJson $settings.existingWorkloads) "true") (and $hasPodRule (kindIs "invalid" $settings.existingWorkloads)) -}}
   {{- $_ := set $settings "existingWorkloads" dict -}}
 {{- end -}}
 {{- $existing := $settings.existingWorkloads -}}
-{{- if kindIs "map" $existing -}}
+{{- if and (kindIs "map" $existing) (not (kindIs "string" $existing.skipDefaults)) -}}
   {{- if not (dig "skipDefaults" true $existing) -}}
     {{- $_ := unset $existing "skipDefaults" -}}
   {{- else if $existing.createdBefore -}}
     {{- $_ := set $existing "skipDefaults" true -}}
   {{- else -}}
-    {{- fail (printf "settings.existingWorkloads.createdBefore is required: workloads created before that time keep running unchanged. For a first installation, use the current time: %s. Set settings.existingWorkloads to false to validate every pod as new." (dateInZone "2006-01-02T15:04:05Z" now "UTC")) -}}
+    {{- fail (printf "settings.existingWorkloads needs a time in skipDefaults or createdBefore: the pods of workloads created before that time get no podDefaults. For a first installation, set skipDefaults to the current time: %s. Set settings.existingWorkloads to false to validate every pod as new." (dateInZone "2006-01-02T15:04:05Z" now "UTC")) -}}
   {{- end -}}
 {{- end -}}
 {{- $_ := set . "settings" $settings -}}

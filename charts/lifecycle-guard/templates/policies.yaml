@@ -14,7 +14,7 @@
 {{- if and $isEnforced .Values.validateAfterMutation }}{{ $_ := set $suffixes "validate" "-twin" }}{{ end -}}
 {{- range $mode, $suffix := $suffixes -}}
   {{- $kinds := ne $mode "validate" | ternary (concat $state.kinds $state.finalizerKinds) $state.kinds -}}
-  {{- $policy := pick $state "root" "settings" "lookups" "usage" -}}
+  {{- $policy := pick $state "root" "settings" "lookups" "reviewsAccess" "usage" -}}
   {{- /* In this mode, templates are validated only with the defaults that the settings list. */ -}}
   {{- if and (eq $mode "validate") (kindIs "invalid" $state.settings.podDefaults) -}}
     {{- $defaults := dict "seccompProfile" "RuntimeDefault" "allowPrivilegeEscalation" false -}}

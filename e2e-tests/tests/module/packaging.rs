@@ -64,21 +64,24 @@ fn registers_metadata_rules_in_manifests() {
     for name in ["recommended", "trial", "validate-twin"] {
         assert_eq!(load_manifest(name)["spec"]["rules"], expected_rules, "{name}");
         assert_eq!(load_manifest(name)["spec"]["contextAwareResources"], load_metadata()["contextAwareResources"]);
-        assert_eq!(load_manifest(name)["spec"]["settings"]["existingWorkloads"], json!({}), "{name}");
+        let expected = json!({"skipDefaults": "2999-01-01T00:00:00Z"});
+        assert_eq!(load_manifest(name)["spec"]["settings"]["existingWorkloads"], expected, "{name}");
     }
     let validating_settings = load_manifest("validate-twin")["spec"]["settings"].take().without("/podDefaults");
     assert_eq!(validating_settings, load_manifest("recommended")["spec"]["settings"].take().with("/mode", "validate"));
 }
 
 #[test]
-fn ships_separate_get_only_role_with_each_policy() {
-    let mut expected_resources = WORKLOAD_KINDS.map(|(_, kind)| format!("{}s", kind.to_lowercase()));
+fn ships_separate_read_only_role_with_each_policy() {
+    let mut expected_resources = WORKLOAD_KINDS.map(|(_, kind)| format!("{}s", kind.to_lowercase())).to_vec();
+    expected_resources.extend(["controllerrevisions", "serviceaccounts"].map(str::to_owned));
     expected_resources.sort();
     for manifest_name in ["recommended", "trial", "validate-twin"] {
         let name = &load_manifest(manifest_name)["metadata"]["name"];
         let [role, binding] = &load_policy_rbac(name)[..] else { panic!("expected a role and a binding for {name}") };
         assert_eq!([&role["metadata"]["name"], &binding["metadata"]["name"], &binding["roleRef"]["name"]], [name; 3]);
-        let rules = role["rules"].as_array().unwrap();
+        let (review, rules) = role["rules"].as_array().unwrap().split_last().unwrap();
+        assert_eq!((&review["resources"], &review["verbs"]), (&json!(["subjectaccessreviews"]), &json!(["create"])));
         assert!(rules.iter().all(|rule| rule["verbs"] == json!(["get"])), "{role}");
         let resources = rules.iter().flat_map(|rule| rule["resources"].as_array().unwrap());
         let mut resources: Vec<_> = resources.filter_map(Value::as_str).collect();

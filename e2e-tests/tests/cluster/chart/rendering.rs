@@ -93,6 +93,21 @@ fn renders_same_settings_in_every_stage() {
 }
 
 #[test]
+fn renders_skip_defaults_time_and_maintainers_unchanged() {
+    let existing = json!({
+        "skipDefaults": "2027-01-08T00:00:00Z",
+        "maintainers": [{"groups": ["storage"], "namespaces": ["longhorn-system"]}],
+        "controllerUsers": ["aksService"],
+    });
+    let tightened = (&existing).with("/createdBefore", "2028-01-01").with("/maintainers", json!([]));
+    for existing in [existing, tightened] {
+        for policy in render_policies(&build_values(json!({"existingWorkloads": existing}))) {
+            assert_eq!(policy["spec"]["settings"]["existingWorkloads"], existing);
+        }
+    }
+}
+
+#[test]
 fn installs_settings_intact_or_fails() {
     for text in ["\u{7f}", "\u{80}", "a\u{85}b", "\u{2028}", "\u{feff}", "\u{ffff}", "\u{1b}", " a\n\n b \n", "é😀"]
     {
@@ -174,7 +189,9 @@ fn rejects_incomplete_or_misspelt_values() {
     let valid = build_values(json!({"existingWorkloads": false}));
     run_helm(&["lint", "--strict"], &valid).unwrap();
     let cases = [
-        (build_values(json!({})), "createdBefore is required"),
+        (build_values(json!({})), "needs a time in skipDefaults or createdBefore"),
+        (build_values(json!({"existingWorkloads": true})), "needs a time"),
+        (build_values(json!({"existingWorkloads": {"skipDefaults": true}})), "needs a time"),
         ((&valid).without("/module"), "module is required"),
         ((&valid).with("/stage", "audit"), "/stage"),
         ((&valid).with("/setings", json!({})), "setings"),

@@ -50,6 +50,9 @@ fn list_required_facts(requirements: &Requirements) -> BTreeSet<String> {
             }
         });
     }
+    if requirements.reviews_access {
+        facts.insert("rbac create authorization.k8s.io/subjectaccessreviews null null".to_owned());
+    }
     let lookups = requirements.lookups.iter();
     for lookup in lookups.filter(|lookup| lookup.request_kind.as_ref().is_none_or(|kind| sent_kinds.contains(kind))) {
         facts.insert(format!("grant {} {}", lookup.api_version, lookup.kind));
@@ -118,7 +121,7 @@ fn assert_chart_meets_requirements(mut settings: Value) {
     // The stage selects the mode.
     settings.as_object_mut().unwrap().retain(|key, _| key != "mode" && key != "gate");
     if settings["existingWorkloads"].is_object() {
-        settings["existingWorkloads"] = json!({"skipDefaults": false});
+        settings["existingWorkloads"]["skipDefaults"] = "2027-01-08".into();
     } else {
         settings["existingWorkloads"] = false.into();
     }
@@ -175,6 +178,7 @@ fn meets_requirements_of_generated_settings() {
 
     let mut entries = vec![
         json!({"each": "pod", "path": "metadata.labels.team", "set": "a"}),
+        json!({"each": "container", "path": "workingDir", "default": "/", "createdAfter": "2027-01-08"}),
         json!({"each": "container", "path": "image", "existsIn": {"apiVersion": "v1", "kind": "ConfigMap", "name": "a"}}),
     ];
     let checks = [
@@ -183,6 +187,7 @@ fn meets_requirements_of_generated_settings() {
         json!({"path": "spec.suspend", "noneOf": [true]}),
         json!({"forEach": "metadata.annotations", "noneOf": ["a"]}),
         json!({"path": "metadata.labels.team", "set": "a"}),
+        json!({"path": "metadata.labels.team", "default": "a", "createdAfter": "2027-01-08"}),
     ];
     for kind in ["*", "Pod", "Deployment.apps", "Job.batch", "Widget.example.com"] {
         entries.extend(checks.iter().map(|check| check.with("/kinds/-", kind)));
@@ -198,7 +203,7 @@ fn meets_requirements_of_generated_settings() {
         "tolerationSeconds": [{"notReady": 5}],
     });
     let top_level = json!({
-        "existingWorkloads": [{}],
+        "existingWorkloads": [{}, {"maintainers": []}],
         "nodeDrain": [{}],
         "exemptions": [[{"namespaceLabels": {"tier": "open"}}]],
     });
@@ -210,6 +215,18 @@ fn meets_requirements_of_generated_settings() {
         json_patch::merge(&mut profile, &rare_in_profile);
         settings["profiles"] = json!([{"name": "profile", "namespaces": ["a"], "settings": profile}]);
         assert_chart_meets_requirements(disable_default_rules(settings));
+    }
+}
+
+#[test]
+fn meets_requirements_of_maintainers_and_created_after() {
+    for maintainers in [json!([]), json!([{"groups": ["a"]}]), json!([{"users": ["a"]}, {"policyAdmins": true}])] {
+        assert_chart_meets_requirements(json!({"existingWorkloads": {"maintainers": maintainers}}));
+    }
+    let entry = json!({"name": "team", "path": "metadata.labels.team", "default": "a", "createdAfter": "2027-01-08"});
+    let entries = ["*", "Pod", "ReplicaSet.apps", "Job.batch", "Service"].map(|kind| (&entry).with("/kinds/-", kind));
+    for entry in entries.into_iter().chain([entry.with("/each", "pod")]) {
+        assert_chart_meets_requirements(disable_default_rules(json!({"fields": [entry]})));
     }
 }
 
