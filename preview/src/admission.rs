@@ -1,7 +1,7 @@
 //! Passes one request through the policies, as the API server and Kubewarden do.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use lifecycle_guard::{Decision, Disposition, ParseError, Request, apply_defaults, decide};
 use serde_json::Value;
@@ -28,6 +28,7 @@ pub struct Admission {
     pub omitted_edits: Vec<EditView>,
     pub warnings: Vec<String>,
     pub exemptions: BTreeSet<String>,
+    pub imminent_expiries: BTreeMap<String, String>,
 }
 
 impl Admission {
@@ -47,9 +48,11 @@ impl Admission {
             match indices.entry(build_key(&violation)) {
                 Entry::Occupied(entry) => {
                     let existing: &mut ViolationView = &mut self.violations[*entry.get()];
+                    let is_overdue = existing.is_overdue || violation.is_overdue;
                     if violation.get_outcome() < existing.get_outcome() {
                         *existing = violation;
                     }
+                    existing.is_overdue = is_overdue;
                 }
                 Entry::Vacant(entry) => {
                     entry.insert(self.violations.len());
@@ -93,17 +96,22 @@ pub fn admit_request<'l>(
         // Kubewarden sends sorted keys, so a different order is no change.
         request.sort_all_objects();
         let text = format_json(request);
-        let mutate = || Request::parse(&text).and_then(|request| apply_defaults(request, &policy.settings));
+        let settings = policy.select_settings(lookups.is_maintainer);
+        let mutate = || Request::parse(&text).and_then(|request| apply_defaults(request, settings));
         let decision = match mode.is_mutate_only {
             true => mutate(),
-            false => Request::parse(&text).and_then(|request| decide(request, &policy.settings, lookups)),
+            false => Request::parse(&text).and_then(|request| decide(request, settings, lookups)),
         };
         let mut decision = decision.map_err(convert_parse_error)?;
         if let Some(message) = lookups.state.missing_grant.take() {
             return Err(FieldError::new("", message));
         }
-        let exemptions = decision.get_context().into_iter().flat_map(|context| &context.exemptions);
-        admission.exemptions.extend(exemptions.map(ToString::to_string));
+        for exemption in decision.get_context().into_iter().flat_map(|context| &context.exemptions) {
+            admission.exemptions.insert(exemption.to_string());
+            admission
+                .imminent_expiries
+                .extend(exemption.imminent_expiry.clone().map(|time| (exemption.to_string(), time)));
+        }
         admission.warnings.extend(decision.get_warnings().iter().cloned());
         if let Some(reason) = decision.get_skip_reason() {
             admission.skip = admission.skip.map(|_| (reason.get_id(), reason.get_description()));

@@ -15,10 +15,12 @@ use crate::policy::Policy;
 use crate::request::{ApiOperation, Submission, build_request, get_subject};
 use crate::result::{ObjectResult, Outcome, RequestDetails, ViolationView};
 use crate::schema::validation::validate_fields;
-use crate::workloads::{find_creating_user, find_inactive_reason, find_top_level_owner, list_dependents};
+use crate::workloads::{
+    find_creating_user, find_inactive_reason, find_top_level_owner, list_dependents, simulate_observed_revision,
+};
 
 /// `creationTimestamp` of an object that exists but has none, and of one that does not exist yet.
-/// They are before and after any `existingWorkloads.createdBefore`.
+/// They are before and after any time of installation, and before the `skipDefaults` time of the shipped manifests.
 const EXISTING_CREATION_TIME: &str = "2000-01-01T00:00:00Z";
 const NEW_CREATION_TIME: &str = "2200-01-01T00:00:00Z";
 const SIMULATED_UID: &str = "00000000-0000-0000-0000-000000000000";
@@ -30,6 +32,8 @@ pub struct Options {
     pub ignores_unknown_fields: bool,
     /// Applies defaults, and validates nothing.
     pub is_mutate_only: bool,
+    /// The sender meets the user conditions of each entry of `existingWorkloads.maintainers`.
+    pub is_maintainer: bool,
     pub keeps_details: bool,
     /// In Unix seconds. `None` selects the system clock, which a browser does not have.
     pub current_time: Option<i64>,
@@ -66,6 +70,7 @@ impl<'e> Evaluator<'e> {
             inventory,
             cluster,
             policy: None,
+            is_maintainer: options.is_maintainer,
             current_time: options.current_time,
             state: LookupState::default(),
         };
@@ -210,6 +215,7 @@ impl<'e> Evaluator<'e> {
                 metadata[key] = default.into();
             }
         }
+        simulate_observed_revision(owner_type, &mut owner);
         let dependents = list_dependents(owner_type, &owner);
         if dependents.is_empty() {
             return Ok(false);
@@ -243,12 +249,15 @@ impl<'e> Evaluator<'e> {
             admission.edits.extend(nested.edits);
             admission.omitted_edits.extend(nested.omitted_edits);
             admission.exemptions.extend(nested.exemptions);
+            admission.imminent_expiries.extend(nested.imminent_expiries);
         }
         Ok(true)
     }
 
     fn complete_result(&mut self, result: ObjectResult, admission: Admission) -> ObjectResult {
-        let Admission { skip, mut violations, mut edits, omitted_edits, warnings, exemptions, .. } = admission;
+        let Admission {
+            skip, mut violations, mut edits, omitted_edits, warnings, exemptions, imminent_expiries, ..
+        } = admission;
         let state = std::mem::take(&mut self.lookups.state);
         violations.sort_by_key(ViolationView::get_outcome);
         let outcomes = [
@@ -273,6 +282,7 @@ impl<'e> Evaluator<'e> {
             omitted_edits,
             warnings,
             exemptions,
+            imminent_expiries,
             unknown_inputs,
             ..result
         }

@@ -14,6 +14,8 @@ pub struct InputLookups<'l> {
     pub cluster: Option<&'l mut dyn LookupProvider>,
     /// The policy that is being evaluated, for its `contextAwareResources`.
     pub policy: Option<&'l PolicyResource>,
+    /// If set, every access review succeeds.
+    pub is_maintainer: bool,
     pub current_time: Option<i64>,
     pub state: LookupState,
 }
@@ -54,12 +56,15 @@ impl InputLookups<'_> {
         let key =
             ObjectKey::new(ObjectType::new(&query.api_version, &query.kind), query.namespace.as_deref(), &query.name);
         let simulated = self.state.simulated_objects.iter().find(|(other, _)| *other == key).map(|(_, json)| &**json);
-        let is_workload = WorkloadController::find(&Kind::new(&key.group, &key.kind)).is_some();
+        let kind = Kind::new(&key.group, &key.kind);
+        let is_revision = kind.is("apps", "ControllerRevision");
         match (simulated.or_else(|| self.inventory.find_json(&key)), &mut self.cluster) {
             (Some(json), _) => LookupResult::Found(json.into()),
             (None, Some(cluster)) => cluster.execute_query(&LookupQuery::Object(query.clone())),
-            (None, None) if is_workload => {
-                if key.name == self.state.owner_name {
+            (None, None) if is_revision || WorkloadController::find(&kind).is_some() => {
+                // A ControllerRevision is named `<owner>-<hash>`.
+                let owner_name = key.name.rsplit_once('-').filter(|_| is_revision).map_or(&*key.name, |(name, _)| name);
+                if owner_name == self.state.owner_name {
                     self.state.unknown_inputs.insert(format!("{} {}", key.kind, key.name));
                 }
                 LookupResult::NotFound
@@ -75,6 +80,9 @@ impl LookupProvider for InputLookups<'_> {
     }
 
     fn execute_query(&mut self, query: &LookupQuery) -> LookupResult {
+        if matches!(query, LookupQuery::PolicyAccess { .. }) && (self.is_maintainer || self.cluster.is_none()) {
+            return LookupResult::Found(json!({"allowed": self.is_maintainer}).to_string().into_bytes());
+        }
         let LookupQuery::Object(query) = query else {
             return self
                 .cluster
@@ -83,11 +91,13 @@ impl LookupProvider for InputLookups<'_> {
         };
         let ObjectQuery { api_version, kind, name, .. } = query;
         if let Some(policy) = self.policy
-            && !policy.granted_kinds.iter().any(|granted| granted.api_version == *api_version && granted.kind == *kind)
+            && !policy.is_granted(api_version, kind)
         {
             let message =
                 format!("the policy {} needs {api_version} {kind} in spec.contextAwareResources", policy.name);
-            self.state.missing_grant = Some(message.clone());
+            if !policy.omitted_grants.iter().any(|grant| grant.api_version == api_version && grant.kind == kind) {
+                self.state.missing_grant = Some(message.clone());
+            }
             return LookupResult::Unavailable(message);
         }
         if api_version != "v1" || kind != "Namespace" || *name != self.state.request_namespace {

@@ -1,7 +1,7 @@
 //! The prediction for one object. Its serialized form is the JSON output of `check`.
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lifecycle_guard::{ControlId, Disposition, FieldPath, Violation};
 use serde::Serialize;
@@ -52,6 +52,9 @@ pub struct ViolationView {
     pub remediation: String,
     #[serde(rename = "unchecked")]
     pub is_unresolved: bool,
+    /// An expired exemption matches it, so the next template change must fix it.
+    #[serde(rename = "overdue", skip_serializing_if = "std::ops::Not::not")]
+    pub is_overdue: bool,
     /// The kind of the object that a controller would create, if the violation is in that object only.
     #[serde(rename = "createdKind", skip_serializing_if = "Option::is_none")]
     pub created_kind: Option<String>,
@@ -77,6 +80,7 @@ impl ViolationView {
                 value: violation.value.clone(),
                 remediation: violation.remediation.to_string(),
                 is_unresolved: violation.is_unresolved,
+                is_overdue: violation.is_overdue,
                 created_kind: None,
                 message_suffix: message.strip_prefix(&format!("{rule}: {path}")).unwrap_or(&message).to_owned(),
                 pod: pod.map(|pod| pod.build_context(violation)),
@@ -105,7 +109,8 @@ impl ViolationView {
     /// The message without the rule.
     pub fn format_description(&self) -> String {
         let origin = self.created_kind.as_ref().map(|kind| format!(" (in each {kind} that it creates)"));
-        format!("{}{}{}", self.path, self.message_suffix, origin.unwrap_or_default())
+        let overdue_note = if self.is_overdue { " (overdue)" } else { "" };
+        format!("{}{}{}{overdue_note}", self.path, self.message_suffix, origin.unwrap_or_default())
     }
 }
 
@@ -184,6 +189,9 @@ pub struct ObjectResult {
     /// The exemptions that had an effect, by name or else by index.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub exemptions: BTreeSet<String>,
+    /// The `expires` of each of those that expires within 14 days.
+    #[serde(skip)]
+    pub imminent_expiries: BTreeMap<String, String>,
     /// What the prediction needed and the input lacks.
     #[serde(rename = "unknown", skip_serializing_if = "Vec::is_empty")]
     pub unknown_inputs: Vec<String>,

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressIterator;
-use kube::api::{ApiResource, DynamicObject, ListParams, TypeMeta};
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, PostParams, TypeMeta};
 use kube::discovery::{Scope, oneshot};
 use kube::{Client, Error};
 use lifecycle_guard::{LookupProvider, LookupQuery, LookupResult, ObjectQuery, RequiredRequests, WORKLOAD_CONTROLLERS};
 use lifecycle_guard_preview::{DocumentReader, Namespaces, ObjectType, Policy};
+use serde_json::json;
 use tokio::runtime::Runtime;
 
 use super::create_progress_bar;
@@ -26,6 +27,8 @@ pub struct ClusterReader {
     resources: HashMap<(String, String), Option<(ApiResource, Scope)>>,
     /// By URL path.
     objects: HashMap<String, Result<Option<Vec<u8>>, String>>,
+    /// The status of each access review, by user and groups.
+    access_reviews: HashMap<(String, Vec<String>), Result<Vec<u8>, String>>,
 }
 
 impl ClusterReader {
@@ -33,7 +36,13 @@ impl ClusterReader {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let client = runtime.block_on(connect_client(kubeconfig, context))?;
         runtime.block_on(client.apiserver_version()).map_err(convert_error).context("cannot reach the cluster")?;
-        Ok(ClusterReader { runtime, client, resources: HashMap::new(), objects: HashMap::new() })
+        Ok(ClusterReader {
+            runtime,
+            client,
+            resources: HashMap::new(),
+            objects: HashMap::new(),
+            access_reviews: HashMap::new(),
+        })
     }
 
     /// Returns the installed policies whose module is lifecycle-guard, other than gates.
@@ -137,6 +146,25 @@ impl ClusterReader {
         }
         self.objects[&url_path].clone()
     }
+
+    /// Reviews the access to update ClusterAdmissionPolicies. A manifest has an empty `user`, which selects the
+    /// current one; an AdmissionReview names its sender.
+    fn review_policy_access(&mut self, user: &str, groups: &[String]) -> Result<Vec<u8>, String> {
+        let create_review = || {
+            let attributes =
+                json!({"group": "policies.kubewarden.io", "resource": "clusteradmissionpolicies", "verb": "update"});
+            let (kind, spec) = match user {
+                "" => ("SelfSubjectAccessReview", json!({"resourceAttributes": attributes})),
+                _ => ("SubjectAccessReview", json!({"resourceAttributes": attributes, "user": user, "groups": groups})),
+            };
+            let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("authorization.k8s.io", "v1", kind));
+            let review = DynamicObject { metadata: Default::default(), ..DynamicObject::new("", &resource) };
+            let (api, review) = (build_api(&self.client, &resource, None), review.data(json!({"spec": spec})));
+            let response = self.runtime.block_on(api.create(&PostParams::default(), &review));
+            Ok(response.map_err(|error| format_api_error(&error))?.data["status"].to_string().into_bytes())
+        };
+        self.access_reviews.entry((user.to_owned(), groups.to_vec())).or_insert_with(create_review).clone()
+    }
 }
 
 fn convert_error(error: Error) -> anyhow::Error {
@@ -145,6 +173,9 @@ fn convert_error(error: Error) -> anyhow::Error {
 
 impl LookupProvider for ClusterReader {
     fn execute_query(&mut self, query: &LookupQuery) -> LookupResult {
+        if let LookupQuery::PolicyAccess { user, groups } = query {
+            return self.review_policy_access(user, groups).map_or_else(LookupResult::Unavailable, LookupResult::Found);
+        }
         let LookupQuery::Object(ObjectQuery { api_version, kind, namespace, name, .. }) = query else {
             return LookupResult::Unavailable("check looks up only single objects in a cluster".to_owned());
         };

@@ -56,6 +56,9 @@ pub struct Args {
     /// The earlier version of the manifests; an object that is in it is validated as an update
     #[arg(long, value_name = "PATH")]
     baseline: Vec<PathBuf>,
+    /// Send each update as one of existingWorkloads.maintainers [default: the current user's access with --cluster]
+    #[arg(long)]
+    as_maintainer: bool,
     /// A file or directory to leave out of a directory; repeatable
     #[arg(long, value_name = "PATH")]
     exclude: Vec<PathBuf>,
@@ -156,6 +159,7 @@ pub fn run_command(args: &Args) -> Result<ExitStatus> {
     let options = Options {
         default_namespace: namespaces.default,
         ignores_unknown_fields: args.ignore_unknown_fields,
+        is_maintainer: args.as_maintainer,
         ..Options::default()
     };
     let context = EvaluationContext { inventory, cluster: cluster.map(Mutex::new), options };

@@ -26,6 +26,18 @@ pub struct Summary<'r> {
     /// Those whose next pod depends on a lookup that has no result.
     pub not_checked: Vec<&'r WorkloadName>,
     pub compliant: Vec<&'r WorkloadName>,
+    /// The exemptions that expire within 14 days and had an effect, by name or else by index.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub expiring: BTreeMap<&'r str, ExpiringExemption<'r>>,
+    /// The workloads with a violation that an expired exemption matches.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub overdue: BTreeSet<&'r WorkloadName>,
+}
+
+#[derive(Serialize)]
+pub struct ExpiringExemption<'r> {
+    pub expires: &'r str,
+    pub workloads: BTreeSet<&'r WorkloadName>,
 }
 
 impl<'r> Summary<'r> {
@@ -39,6 +51,14 @@ impl<'r> Summary<'r> {
             increment(summary.by_namespace.entry(namespace).or_default(), result.outcome);
             for name in &result.exemptions {
                 increment(summary.by_exemption.entry(name).or_default(), result.outcome);
+            }
+            for (name, expires) in &result.imminent_expiries {
+                let entry =
+                    summary.expiring.entry(name).or_insert(ExpiringExemption { expires, workloads: BTreeSet::new() });
+                entry.workloads.insert(&result.workload);
+            }
+            if result.violations.iter().any(|violation| violation.is_overdue) {
+                summary.overdue.insert(&result.workload);
             }
             if let Some(reason) = result.skip_reason {
                 let key = format!("{} {} ({reason})", result.api_version, result.name.kind);

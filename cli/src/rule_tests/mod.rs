@@ -90,10 +90,11 @@ impl TestReport {
         let options =
             Options { default_namespace: Namespaces::default().default, keeps_details: true, ..Options::default() };
         let inventory = Inventory::default();
-        let mut evaluator = Evaluator::new(&policies, &inventory, Some(&mut cluster), &options);
 
         for (index, test) in suite.tests.iter().enumerate() {
             let path = format!("tests[{index}]");
+            let options = Options { is_maintainer: test.is_maintainer, ..options.clone() };
+            let mut evaluator = Evaluator::new(&policies, &inventory, Some(&mut cluster), &options);
             match test.build_submission().and_then(|submission| evaluator.evaluate_submission(submission)) {
                 Ok(result) => self.tests.push(TestResult {
                     file: format_file_name(file),

@@ -28,6 +28,8 @@ pub struct TestCase {
     #[serde(default)]
     subresource: String,
     user: Option<User>,
+    #[serde(default, rename = "maintainer")]
+    pub is_maintainer: bool,
     pub expect: Expectation,
 }
 

@@ -1,7 +1,11 @@
+use std::process::Command;
+
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use lifecycle_guard_e2e::cluster::*;
 use lifecycle_guard_e2e::fixtures::objects::*;
+use lifecycle_guard_e2e::fixtures::requests::build_update_request;
 use lifecycle_guard_e2e::strategies::{generate_pod, sample_values};
+use lifecycle_guard_host::resolve_project_path;
 use serde_json::{Value, json};
 
 use crate::common::{CommandOutput, format_list, run_check, run_cli};
@@ -211,4 +215,68 @@ fn scans_cluster_with_installed_policy() {
         "{}",
         forbidden.stderr
     );
+}
+
+#[test]
+fn reviews_access_of_current_user() {
+    let cluster = Cluster::start();
+    let old = build_workload("DaemonSet", &build_privileged_pod());
+    let upgraded = (&old).with("/spec/template/spec/containers/0/image", "app:2");
+    let review = json!({"kind": "AdmissionReview", "request": build_update_request(&old, &upgraded)});
+    let admin_review = (&review).with("/request/userInfo/groups/-", "system:masters");
+    let directory = tempfile::tempdir().unwrap();
+    let write_file = |name: &str, value: &Value| {
+        let path = directory.path().join(name);
+        std::fs::write(&path, value.to_string()).unwrap();
+        path.to_str().unwrap().to_owned()
+    };
+    let settings_path = write_file("settings.json", &json!({"existingWorkloads": {}}));
+    let baseline_path = write_file("old.json", &old);
+    // The owner lookups of `nobody` must succeed, so that only the access review differs.
+    let rule = json!({"apiGroups": ["apps"], "resources": ["*"], "verbs": ["get"]});
+    let rbac_version = "rbac.authorization.k8s.io/v1";
+    cluster.create(&build_cluster_scoped_object(rbac_version, "ClusterRole", "reader").with("/rules/-", rule));
+    cluster.create(
+        &build_cluster_scoped_object(rbac_version, "ClusterRoleBinding", "reader")
+            .with("/roleRef", json!({"kind": "ClusterRole", "name": "reader"}))
+            .with("/subjects/-", json!({"kind": "User", "name": "nobody"})),
+    );
+    for (user, input, flags, expected_exit_code) in [
+        ("admin", &upgraded, &[][..], 0),
+        ("admin", &review, &[], 1),
+        ("admin", &admin_review, &[], 0),
+        ("nobody", &upgraded, &[], 1),
+        ("nobody", &upgraded, &["--as-maintainer"], 0),
+    ] {
+        let input_path = write_file("input.json", input);
+        let arguments = [&[&*input_path, "-s", &settings_path, "--baseline", &baseline_path], flags].concat();
+        let output = run_cluster_check(&cluster, user, &arguments);
+        assert_eq!(output.exit_code, expected_exit_code, "{user} {input}: {}{}", output.stdout, output.stderr);
+    }
+}
+
+#[test]
+fn sets_skip_defaults_once_with_documented_command() {
+    let cluster = Cluster::start();
+    let policy = load_manifest("recommended").with("/spec/settings/existingWorkloads", json!({}));
+    install_policy(&cluster, &policy);
+    let guide = std::fs::read_to_string(resolve_project_path("docs/rollout.md")).unwrap();
+    let command = guide.split_once("## 2. Apply\n\n```sh\n").unwrap().1.split_once("```").unwrap().0;
+    let run_apply_command = || {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", command]).current_dir(resolve_project_path("")).env("HOME", cluster.get_directory());
+        let output = shell.env("KUBECONFIG", cluster.write_kubeconfig("admin")).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        cluster.get(&policy).unwrap()["spec"]["settings"]["existingWorkloads"]["skipDefaults"].take()
+    };
+    assert_eq!(run_apply_command(), false, "an installation without skipDefaults keeps its defaults");
+
+    cluster.delete(&policy, "Background").unwrap();
+    let start = Timestamp::now().as_second();
+    let cutoff: Timestamp = run_apply_command().as_str().unwrap().parse().unwrap();
+    assert!((start..=Timestamp::now().as_second()).contains(&cutoff.as_second()), "{cutoff}");
+
+    let earlier = "2020-01-01T00:00:00Z";
+    cluster.patch(&policy, "", json!({}).with("/spec/settings/existingWorkloads/skipDefaults", earlier)).unwrap();
+    assert_eq!(run_apply_command(), earlier);
 }

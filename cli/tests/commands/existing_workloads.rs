@@ -1,5 +1,7 @@
 //! `check` with `existingWorkloads`.
 
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use lifecycle_guard_e2e::fixtures::library::load_library_settings;
 use lifecycle_guard_e2e::fixtures::objects::*;
 use serde_json::{Value, json};
 
@@ -67,6 +69,7 @@ fn reports_three_groups_and_suggests_only_for_the_last() {
         (&suggestions["exemptions"][0]["values"], &suggestions["withheld"]),
         (&json!(["NET_ADMIN"]), &Value::Null)
     );
+    assert_eq!(suggestions["exemptions"][0].get("onExpiry"), None);
 }
 
 fn check_suggestions(settings: &Value, objects: &[Value]) -> Value {
@@ -110,5 +113,121 @@ fn rejects_policy_that_stores_unvalidated_templates() {
     ] {
         let output = run_check(&policy, &[], format_list(&[]));
         assert!(output.exit_code == 2 && output.stderr.contains(message), "{}", output.stderr);
+    }
+}
+
+/// Runs `check` on a Deployment of `pod` that gets a new image, and returns the outcome.
+fn check_image_upgrade(settings: &Value, flags: &[&str], pod: &Value) -> Value {
+    let old = build_workload("Deployment", pod);
+    let directory = create_directory(&[("old.json", &old.to_string())]);
+    let upgraded = old.with("/spec/template/spec/containers/0/image", "app:2");
+    let baseline_path = format_path(&directory, "");
+    let mut report = check_objects(settings, &[&["--baseline", &baseline_path], flags].concat(), &[upgraded]);
+    report["objects"][0]["outcome"].take()
+}
+
+#[test]
+fn upgrades_host_access_only_as_maintainer() {
+    for (existing, expected) in [
+        (json!({}), "ratcheted"),
+        (json!({"maintainers": [{"users": ["alice"], "groups": ["storage"], "namespaces": ["de*"]}]}), "ratcheted"),
+        (json!({"maintainers": [{"groups": ["storage"], "namespaces": ["other"]}]}), "denied"),
+        (json!({"maintainers": []}), "denied"),
+    ] {
+        let settings = json!({"existingWorkloads": existing});
+        let outcomes =
+            [&[][..], &["--as-maintainer"]].map(|flags| check_image_upgrade(&settings, flags, &build_privileged_pod()));
+        assert_eq!(outcomes, ["denied", expected], "{settings}");
+    }
+}
+
+#[test]
+fn classifies_host_access_in_library_rules() {
+    let writable_logs = build_pod()
+        .with("/metadata/namespace", "node-agents")
+        .with("/spec/volumes/-", json!({"name": "logs", "hostPath": {"path": "/var/log"}}))
+        .with("/spec/containers/0/volumeMounts/-", json!({"name": "logs", "mountPath": "/logs"}));
+    let host_port = json!({"containerPort": 80, "hostPort": 80});
+    let socket = (&writable_logs).with("/spec/volumes/0/hostPath/path", "/run/docker.sock");
+    for (rule, pod, expected) in [
+        ("host-paths", writable_logs, "denied"),
+        ("no-runtime-sockets", socket, "denied"),
+        (
+            "host-port-range",
+            build_pod().with("/metadata/namespace", "node-agents").with("/spec/containers/0/ports/-", host_port),
+            "denied",
+        ),
+        ("no-control-plane-tolerations", build_pod().with("/spec/tolerations/-/operator", "Exists"), "denied"),
+        ("read-only-root-filesystem", build_pod(), "ratcheted"),
+        ("user-id-range", build_pod(), "ratcheted"),
+    ] {
+        let settings = load_library_settings([rule]).with("/existingWorkloads", json!({}));
+        let outcomes = [&[][..], &["--as-maintainer"]].map(|flags| check_image_upgrade(&settings, flags, &pod));
+        assert_eq!(outcomes, [expected, "ratcheted"], "{rule}");
+    }
+}
+
+/// A partitioned StatefulSet, its pod of the older revision, and that ControllerRevision.
+fn build_partitioned_rollout() -> [Value; 3] {
+    let old = build_stored_workload("StatefulSet", "db", &build_privileged_pod());
+    let revision = with_uid(build_object("apps/v1", "ControllerRevision", "db-old"))
+        .with("/metadata/ownerReferences", build_owned_pod("StatefulSet", "db")["metadata"]["ownerReferences"].take())
+        .with("/data/spec/template", (&old["spec"]["template"]).with("/$patch", "replace"));
+    let stateful_set = old
+        .with("/metadata/generation", 2)
+        .with("/spec/template/spec/containers/0/image", "app:2")
+        .with("/spec/updateStrategy", json!({"type": "RollingUpdate", "rollingUpdate": {"partition": 1}}))
+        .with("/status", json!({"observedGeneration": 2, "currentRevision": "db-old", "updateRevision": "db-new"}));
+    let pod = build_owned_pod("StatefulSet", "db").with("/metadata/labels/controller-revision-hash", "db-old");
+    [stateful_set, pod, revision]
+}
+
+#[test]
+fn reads_controller_revision_only_for_stored_pod_of_older_revision() {
+    let (settings, objects) = (json!({"existingWorkloads": {}}), build_partitioned_rollout());
+    assert_eq!(list_groups(&check_objects(&settings, &[], &objects[..1])), ["", "db", ""]);
+    assert_eq!(list_groups(&check_objects(&settings, &[], &objects)), ["", "db", ""]);
+    let report = check_objects(&settings, &[], &objects[..2]);
+    assert_eq!(list_groups(&report), ["", "", "db"]);
+    assert_eq!(report["objects"][1]["unknown"], json!(["ControllerRevision db-old"]));
+}
+
+#[test]
+fn warns_of_missing_optional_grants() {
+    let mut policy = load_manifest("recommended");
+    let input = format_list(&build_partitioned_rollout());
+    assert_eq!(run_check(&policy, &[], &input).stderr, "");
+
+    let grants = policy["spec"]["contextAwareResources"].as_array_mut().unwrap();
+    grants.retain(|grant| grant["kind"] != "ControllerRevision" && grant["kind"] != "ServiceAccount");
+    let output = run_check(&policy, &[], &input);
+    assert_eq!(output.exit_code, 1, "{}", output.stderr);
+    for expected in ["omits apps/v1 ControllerRevision, so a violating pod", "omits v1 ServiceAccount, so an editor"] {
+        assert!(output.stderr.contains(expected), "{}", output.stderr);
+    }
+}
+
+#[test]
+fn lists_workloads_of_expiring_and_expired_exemptions() {
+    let objects = [
+        build_stored_workload("DaemonSet", "agent", &build_privileged_pod()),
+        build_owned_pod("DaemonSet", "agent"),
+        build_stored_workload("Deployment", "fine", &build_pod()),
+    ];
+    let workloads = json!([{"namespace": "demo", "kind": "DaemonSet", "name": "agent"}]);
+    for (days, is_expiring, is_overdue) in [(15, false, false), (13, true, false), (-1, false, true)] {
+        let expires = (Timestamp::now() + SignedDuration::from_hours(24 * days)).strftime("%FT%TZ").to_string();
+        let entry =
+            json!({"name": "agents", "namespaces": ["demo"], "rules": ["podSecurity/privileged"], "expires": expires});
+        let settings = json!({"existingWorkloads": {}, "exemptions": [entry]});
+        let report = check_objects(&settings, &[], &objects);
+        let expiring = json!({"agents": {"expires": expires, "workloads": workloads}});
+        assert_eq!(report["summary"].get("expiring"), is_expiring.then_some(&expiring), "{days}");
+        assert_eq!(report["summary"].get("overdue"), is_overdue.then_some(&workloads), "{days}");
+        for format in ["text", "json", "sarif", "junit"] {
+            let output = run_check(&settings, &["-o", format], format_list(&objects[..1]));
+            assert_eq!((output.exit_code, output.stdout.contains("overdue")), (0, is_overdue), "{}", output.stdout);
+            assert_eq!(output.stdout.contains("Expiring: exemption agents"), is_expiring && format == "text");
+        }
     }
 }

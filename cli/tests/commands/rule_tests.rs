@@ -96,3 +96,26 @@ fn passes_examples_of_every_library_rule() {
         assert!(test_count >= 2, "{file} has {test_count} examples, expected at least 2");
     }
 }
+
+#[test]
+fn sends_only_marked_cases_as_maintainer() {
+    let output = run_suite(
+        "\
+settings: {existingWorkloads: {}}
+tests:
+  - name: accepts a maintainer's upgrade
+    maintainer: true
+    oldObject: &old
+      apiVersion: apps/v1
+      kind: DaemonSet
+      metadata: {name: agent}
+      spec: {template: {spec: {hostPID: true, containers: [{name: app, image: 'agent:1'}]}}}
+    object: &upgraded
+      <<: *old
+      spec: {template: {spec: {hostPID: true, containers: [{name: app, image: 'agent:2'}]}}}
+    expect: {outcome: accepted}
+  - {name: denies an editor's upgrade, oldObject: *old, object: *upgraded, expect: {outcome: denied}}
+",
+    );
+    assert_eq!((output.exit_code, output.stdout.trim()), (0, "2 passed, 0 failed"), "{}", output.stderr);
+}

@@ -78,3 +78,42 @@ pub fn validate_match_conditions(requirements: &Requirements, conditions: &Value
     }
     Ok(())
 }
+
+/// A kind that `existingWorkloads` reads for a few requests only, so a policy without the grant is still usable.
+pub(crate) struct OptionalGrant {
+    pub api_version: &'static str,
+    pub kind: &'static str,
+    consequence: &'static str,
+}
+
+static OPTIONAL_GRANTS: [OptionalGrant; 2] = [
+    OptionalGrant {
+        api_version: "apps/v1",
+        kind: "ControllerRevision",
+        consequence: "a violating pod of a StatefulSet's older revision is denied during a rollout",
+    },
+    OptionalGrant {
+        api_version: "v1",
+        kind: "ServiceAccount",
+        consequence: "an editor who writes the default of automountServiceAccountToken in a workload with host access is denied",
+    },
+];
+
+impl OptionalGrant {
+    pub fn format_warning(&self, policy_name: &str) -> String {
+        let OptionalGrant { api_version, kind, consequence } = self;
+        format!("{policy_name}: spec.contextAwareResources omits {api_version} {kind}, so {consequence}")
+    }
+}
+
+/// Returns the optional grants that `policy` lacks, and that no setting other than `existingWorkloads` needs.
+pub fn list_omitted_grants(requirements: &Requirements, policy: &PolicyResource) -> Vec<&'static OptionalGrant> {
+    let has_existing_workloads =
+        requirements.resources.iter().any(|entry| entry.requests == Writes(Necessity::Trusted));
+    let is_omitted = |OptionalGrant { api_version, kind, .. }: &&OptionalGrant| {
+        let readers =
+            requirements.lookups.iter().filter(|lookup| lookup.api_version == *api_version && lookup.kind == *kind);
+        has_existing_workloads && readers.count() == 1 && !policy.is_granted(api_version, kind)
+    };
+    OPTIONAL_GRANTS.iter().filter(is_omitted).collect()
+}

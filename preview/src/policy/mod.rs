@@ -5,7 +5,7 @@ mod lint;
 mod registration;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use lifecycle_guard::{Settings, extract_settings};
 use serde::Deserialize;
@@ -65,6 +65,8 @@ pub struct Policy {
     pub warnings: Vec<String>,
     /// `None` for plain settings, which receive every request and may look up every kind.
     pub(crate) resource: Option<Arc<PolicyResource>>,
+    /// `None` once initialized if `settings` list no maintainers.
+    maintainer_settings: OnceLock<Option<Settings>>,
 }
 
 pub(crate) struct PolicyResource {
@@ -73,7 +75,15 @@ pub(crate) struct PolicyResource {
     pub is_mutating: bool,
     pub is_monitor_mode: bool,
     pub granted_kinds: Vec<GrantedKind>,
+    /// The missing grants that cause a warning, and whose lookups fail without an error in the input.
+    pub omitted_grants: Vec<&'static lint::OptionalGrant>,
     pub registration: Registration,
+}
+
+impl PolicyResource {
+    pub fn is_granted(&self, api_version: &str, kind: &str) -> bool {
+        self.granted_kinds.iter().any(|granted| granted.api_version == api_version && granted.kind == kind)
+    }
 }
 
 #[derive(Deserialize)]
@@ -101,7 +111,7 @@ impl Policy {
         let settings =
             Settings::parse(&format_json(&raw_settings)).map_err(|error| FieldError::new(error.path, error.message))?;
         let warnings = lint::validate_field_paths(&settings)?;
-        Ok(Policy { settings, raw_settings, warnings, resource: None })
+        Ok(Policy { settings, raw_settings, warnings, resource: None, maintainer_settings: OnceLock::new() })
     }
 
     pub fn from_resource(document: &Value, namespaces: &Namespaces) -> Result<Self, FieldError> {
@@ -131,17 +141,20 @@ impl Policy {
         policy.warnings.extend(
             kubewarden_limits::warn_about_namespaced_policy(&registration).map(|warning| format!("{name}: {warning}")),
         );
-        let resource = PolicyResource {
+        let mut resource = PolicyResource {
             name,
             policy_server: spec.policy_server.unwrap_or_else(|| "default".to_owned()),
             is_mutating: is_trial || spec.mutating.unwrap_or(true),
             is_monitor_mode: !is_trial && spec.mode.as_deref() == Some("monitor"),
             granted_kinds: spec.context_aware_resources.unwrap_or_default(),
+            omitted_grants: Vec::new(),
             registration,
         };
         let requirements = policy.settings.list_requirements();
         lint::validate_match_conditions(&requirements, &document["spec"]["matchConditions"])?;
         requirements.resources.iter().try_for_each(|required| lint::validate_registration(required, &resource))?;
+        resource.omitted_grants = lint::list_omitted_grants(&requirements, &resource);
+        policy.warnings.extend(resource.omitted_grants.iter().map(|grant| grant.format_warning(&resource.name)));
         Ok(Policy { resource: Some(Arc::new(resource)), ..policy })
     }
 
@@ -151,6 +164,22 @@ impl Policy {
         let members =
             others.map(|(key, value)| (key.as_str(), value.clone())).chain([("exemptions", exemptions.into())]);
         Ok(Policy { resource: self.resource.clone(), ..Self::from_settings(members.collect())? })
+    }
+
+    /// With `is_maintainer`, each entry of `maintainers` has `policyAdmins` in place of its users and groups, so the
+    /// access review decides. The sender keeps its name, which an exemption could otherwise match.
+    pub(crate) fn select_settings(&self, is_maintainer: bool) -> &Settings {
+        let replace_user_conditions = || {
+            let mut settings = self.raw_settings.clone();
+            for entry in settings.pointer_mut("/existingWorkloads/maintainers")?.as_array_mut()? {
+                let entry = entry.as_object_mut()?;
+                entry.retain(|key, _| key != "users" && key != "groups");
+                entry.insert("policyAdmins".to_owned(), true.into());
+            }
+            Settings::parse(&format_json(&settings)).ok()
+        };
+        let replaced = is_maintainer.then(|| self.maintainer_settings.get_or_init(replace_user_conditions).as_ref());
+        replaced.flatten().unwrap_or(&self.settings)
     }
 
     pub(crate) fn is_mutating(&self) -> bool {

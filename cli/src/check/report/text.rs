@@ -61,6 +61,12 @@ pub fn write_report(
     }
     let stale_exemptions = report.stale_exemptions.iter().map(|entry| format!("{}: {}", entry.name, entry.message));
     write_list(writer, WARNING_STYLE, "Exemptions to review", stale_exemptions, max_rows)?;
+    for (name, exemption) in &summary.expiring {
+        let title = format!("Expiring: exemption {name} covers these until {}", exemption.expires);
+        write_list(writer, WARNING_STYLE, &title, &exemption.workloads, max_rows)?;
+    }
+    let title = "Overdue: the exemption of these has expired, so a template change other than a restart must fix them";
+    write_list(writer, WARNING_STYLE, title, &summary.overdue, max_rows)?;
     write_workloads(writer, summary, max_rows)?;
     write_total(writer, report, summary)
 }
