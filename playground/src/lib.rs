@@ -69,6 +69,7 @@ fn evaluate_panes(state: &State, current_time: i64, result: &mut EvaluationResul
     let options = Options {
         default_namespace: namespaces.default,
         is_mutate_only: state.mutate_only,
+        is_maintainer: state.maintainer,
         keeps_details: true,
         current_time: Some(current_time),
         ..Options::default()

@@ -13,6 +13,7 @@ pub struct State {
     pub subresource: String,
     pub user: String,
     pub groups: String,
+    pub maintainer: bool,
     pub mutate_only: bool,
     pub object: String,
     pub old_object: String,

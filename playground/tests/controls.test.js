@@ -70,9 +70,33 @@ testPage("ignores key order in an update", async (page) => {
   await waitForResult(page, "Accepted untouched");
 });
 
+testPage("sends an update as a maintainer, and keeps that in the link", async (page) => {
+  const formatDaemonSet = (image) =>
+    stringify({
+      apiVersion: "apps/v1",
+      kind: "DaemonSet",
+      metadata: { name: "agent" },
+      spec: { template: { spec: { hostPID: true, containers: [{ name: "app", image }] } } },
+    });
+  await page.selectOption("#operation", "UPDATE");
+  await pasteText(page, "Settings", "existingWorkloads: {}");
+  await pasteText(page, "Old object", formatDaemonSet("agent:1"));
+  await pasteText(page, "Object", formatDaemonSet("agent:2"));
+  await waitForResult(page, "Denied", "spec.template.spec.hostPID");
+  await page.getByLabel("as a maintainer").check();
+  await waitForResult(page, "Accepted with ratcheted violations");
+
+  await page.click("#share");
+  const link = page.url();
+  await page.goto("about:blank");
+  await page.goto(link);
+  await waitForResult(page, "Accepted with ratcheted violations");
+  assert.ok(await page.isChecked("#maintainer"));
+});
+
 testPage("reaches every control by keyboard", async (page) => {
   const reached = new Set();
-  for (let presses = 0; presses < 24; presses++) {
+  for (let presses = 0; presses < 25; presses++) {
     await page.keyboard.press("Tab");
     reached.add(await page.evaluate(() => document.activeElement.id || document.activeElement.ariaLabel));
   }

@@ -29,6 +29,7 @@ testPage("opens a link of the first release", async (page) => {
   await page.goto(PAGE + FIRST_RELEASE_HASH);
   await waitForResult(page, "Denied", "spec.hostPID", "docker.io/library/nginx:1.27: not found");
   await waitForObjectText(page, "name: linked");
+  assert.equal(await page.isChecked("#maintainer"), false);
 });
 
 testPage("restores edited text after choosing an example, Back and reload", async (page) => {

@@ -6,7 +6,7 @@ import { Editor } from "./editor";
 import { flushLink, pushEntry, restoreEntry, updateEntry } from "./history";
 import { PRESETS } from "./presets";
 import { listMarks, renderResult, summarizeResult } from "./result";
-import { FIELDS, PANES, PANE_LABELS, isEqualState } from "./state";
+import { CHECKBOXES, FIELDS, PANES, PANE_LABELS, isEqualState } from "./state";
 
 const getElement = <T extends HTMLElement = HTMLInputElement>(id: string) => document.getElementById(id) as T;
 
@@ -40,7 +40,7 @@ function loadState(loaded: State, fallbackDescription = ""): void {
   isLoading = true;
   PANES.forEach((pane) => (editors[pane].text = state[pane]));
   isLoading = false;
-  getElement("mutateOnly").checked = state.mutateOnly;
+  CHECKBOXES.forEach((id) => (getElement(id).checked = state[id]));
   getElement<HTMLSelectElement>("preset").selectedIndex = presetIndex;
   getElement("share").textContent = "Copy link";
   description = { text: PRESETS[presetIndex]?.description ?? fallbackDescription, summary: undefined };
@@ -75,13 +75,13 @@ function updateResult(): void {
 function updateControls({ review }: EvaluationResult): void {
   for (const field of FIELDS) {
     const value = (review ?? state)[field];
+    getElement(field).disabled = Boolean(review);
     // Assigning an equal value would move the caret.
     if (getElement(field).value !== value) {
       getElement(field).value = value;
     }
   }
   const usesOldObject = !review && state.operation !== "CREATE";
-  getElement<HTMLFieldSetElement>("request").disabled = Boolean(review);
   editors.object.isUsed = !usesOldObject || state.operation !== "DELETE";
   editors.oldObject.isUsed = usesOldObject;
   getElement("old-object-notice").hidden = !usesOldObject;
@@ -126,7 +126,9 @@ void init({ module_or_path: wasm }).then(() => {
     loadState(preset.state);
   });
   FIELDS.forEach((id) => getElement(id).addEventListener("input", () => applyEdit({ [id]: getElement(id).value })));
-  getElement("mutateOnly").addEventListener("input", () => applyEdit({ mutateOnly: getElement("mutateOnly").checked }));
+  for (const id of CHECKBOXES) {
+    getElement(id).addEventListener("input", () => applyEdit({ [id]: getElement(id).checked }));
+  }
   getElement("share").addEventListener("click", copyLink);
   getElement("clear-old-object").addEventListener("click", clearOldObject);
   getElement("show-result").addEventListener("click", () => getElement("result").scrollIntoView());

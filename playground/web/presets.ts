@@ -42,6 +42,7 @@ function buildState({ request }: Review, example?: string, objects: unknown[] = 
     subresource: "",
     user: "dev",
     groups: "",
+    maintainer: false,
     mutateOnly: false,
     object: formatYaml(request.object),
     oldObject: formatYaml(request.oldObject),

@@ -12,6 +12,8 @@ export const PANE_LABELS: Record<Pane, string> = {
 };
 export const PANES = Object.keys(PANE_LABELS) as Pane[];
 export const FIELDS = ["operation", "subresource", "user", "groups"] as const;
+/** A link can lack these keys, which then are false. */
+export const CHECKBOXES = ["maintainer", "mutateOnly"] as const;
 
 export function encodeHash(state: State): string {
   return `#${lz.compressToEncodedURIComponent(JSON.stringify(state))}`;
@@ -27,12 +29,13 @@ export function parseState(getJson: () => string | null): State | undefined {
   try {
     const state = JSON.parse(getJson() ?? "") as State;
     const isValid = [...PANES, ...FIELDS].every((key) => typeof state[key] === "string");
-    return isValid ? { ...state, mutateOnly: state.mutateOnly === true } : undefined;
+    CHECKBOXES.forEach((key) => (state[key] = state[key] === true));
+    return isValid ? state : undefined;
   } catch {
     return undefined;
   }
 }
 
 export function isEqualState(left: State, right: State): boolean {
-  return [...PANES, ...FIELDS, "mutateOnly" as const].every((key) => left[key] === right[key]);
+  return [...PANES, ...FIELDS, ...CHECKBOXES].every((key) => left[key] === right[key]);
 }
