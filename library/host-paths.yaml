@@ -11,6 +11,7 @@ settings:
       noneOf: ["*..*"] # The API server rejects `..` only between forward slashes.
     - name: read-only-host-paths
       each: pod
+      hostAccess: true
       forEach: spec.volumes
       when: [{path: hostPath, required: true}]
       allOf:

@@ -1,7 +1,6 @@
 description: >
   The memory limit of a container or a pod is at most four times its request, which bounds how far a node can be
-  overcommitted. A missing limit passes, so add memory-limit.yaml. Pod-level values are not checked if a container
-  requests memory, because the API server can then derive a pod-level request that the template does not show.
+  overcommitted. A missing limit passes, so add memory-limit.yaml.
 settings:
   fields:
     - name: memory-overcommit
@@ -10,9 +9,6 @@ settings:
       max: {path: resources.requests.memory, times: 4}
     - name: pod-memory-overcommit
       each: pod
-      when:
-        - {path: 'spec.containers[*].resources.requests.memory', forbidden: true}
-        - {path: 'spec.initContainers[*].resources.requests.memory', forbidden: true}
       path: spec.resources.limits.memory
       max: {path: spec.resources.requests.memory, times: 4}
 tests:
@@ -102,12 +98,3 @@ tests:
     expect:
       outcome: denied
       violations: [{rule: fields/pod-memory-overcommit, path: spec.resources.limits.memory}]
-  - name: accepts a pod-level request that the API server derives from a container
-    object:
-      apiVersion: v1
-      kind: Pod
-      metadata: {name: web}
-      spec:
-        resources: {requests: {memory: 128Mi}, limits: {memory: 1Gi}}
-        containers: [{name: app, image: app:1, resources: {requests: {memory: 128Mi}}}]
-    expect: {outcome: patched}

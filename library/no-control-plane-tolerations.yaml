@@ -6,6 +6,7 @@ settings:
   fields:
     - name: no-control-plane-tolerations
       each: pod
+      hostAccess: true # An editor of an old workload could otherwise run any image on the control plane.
       forEach: spec.tolerations
       unless: [{path: effect, oneOf: [NoExecute, PreferNoSchedule]}]
       path: key

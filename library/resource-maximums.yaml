@@ -12,12 +12,10 @@ settings:
         - {path: resources.limits.memory, max: 8Gi}
     - name: pod-resource-maximums
       each: pod
-      allOf: # A limit bounds the request, which the API server sets in a pod and not in its template.
-        - anyOf: [{path: spec.resources.requests.cpu, max: 4}, {path: spec.resources.limits.cpu, required: true}]
+      allOf:
+        - {path: spec.resources.requests.cpu, max: 4}
         - {path: spec.resources.limits.cpu, max: 4}
-        - anyOf:
-            - {path: spec.resources.requests.memory, max: 8Gi}
-            - {path: spec.resources.limits.memory, required: true}
+        - {path: spec.resources.requests.memory, max: 8Gi}
         - {path: spec.resources.limits.memory, max: 8Gi}
       message: use at most 4 CPUs and 8Gi of memory
 tests:
@@ -46,7 +44,7 @@ tests:
     expect:
       outcome: denied
       violations: [{rule: fields/pod-resource-maximums, path: spec.resources.requests.memory}]
-  - name: denies only the pod-level limits, from which the API server copies the requests
+  - name: denies large pod-level limits and requests
     object:
       apiVersion: v1
       kind: Pod
@@ -57,6 +55,8 @@ tests:
     expect:
       outcome: denied
       violations:
+        - {rule: fields/pod-resource-maximums, path: spec.resources.requests.cpu}
+        - {rule: fields/pod-resource-maximums, path: spec.resources.requests.memory}
         - {rule: fields/pod-resource-maximums, path: spec.resources.limits.cpu}
         - {rule: fields/pod-resource-maximums, path: spec.resources.limits.memory}
   - name: denies a large pod-level CPU request beside a memory limit
