@@ -4,8 +4,10 @@
 use std::sync::{Arc, Mutex};
 
 use lifecycle_guard_e2e::assertions::POLICY;
-use lifecycle_guard_e2e::fixtures::objects::{build_pod, load_example_settings};
-use lifecycle_guard_e2e::fixtures::requests::{build_create_request, load_recorded_request};
+use lifecycle_guard_e2e::fixtures::objects::{
+    JsonEdit, build_pod, build_privileged_pod, build_workload, load_example_settings,
+};
+use lifecycle_guard_e2e::fixtures::requests::{build_create_request, build_update_request, load_recorded_request};
 use lifecycle_guard_host::{Capabilities, FakeCluster, HostCall};
 use serde_json::{Value, json};
 
@@ -30,11 +32,14 @@ impl Capabilities for PayloadRecorder {
 #[test]
 fn sends_recorded_payloads() {
     let recorder = Arc::new(PayloadRecorder::default());
+    let old = build_workload("DaemonSet", &build_privileged_pod());
+    let upgrade = build_update_request(&old, &(&old).with("/spec/template/spec/containers/0/image", "app:2"));
     for (request, settings) in [
         (load_recorded_request("node-delete"), load_example_settings("node-drain")),
         (load_recorded_request("machinedeployment-create"), load_example_settings("machine-deployment")),
         (build_create_request(&build_pod()), json!({"podSecurity": {"namespaceLabelPrefix": "example.com"}})),
         (build_create_request(&build_pod()), json!({"images": {"mustResolve": true}})),
+        (upgrade, json!({"existingWorkloads": {}})),
     ] {
         POLICY.validate(&request, &settings, recorder.clone()).unwrap();
     }
