@@ -130,5 +130,7 @@ fn build_audit_annotations(decision: &Decision) -> Vec<(&'static str, Cow<'stati
         let violations = filter_violations(decision, disposition);
         add_list(disposition.get_id(), &mut violations.map(|violation| (&violation.control_id, &violation.path)));
     }
+    let overdue = decision.list_violations().iter().filter(|violation| violation.is_overdue);
+    add_list("overdue", &mut overdue.map(|violation| (&violation.control_id, &violation.path)));
     annotations
 }

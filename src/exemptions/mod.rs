@@ -8,6 +8,6 @@ mod request;
 
 pub use candidate::UsedExemption;
 pub use near_miss::explain_near_misses;
-pub use object::ObjectExemptions;
+pub use object::{ObjectExemptions, list_writable_volumes};
 pub use profile::{iter_candidate_profiles, select_profile};
 pub use request::RequestExemptions;

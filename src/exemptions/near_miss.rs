@@ -1,6 +1,6 @@
 //! Explains a denial by the exemption that fails in exactly one condition.
 
-use super::candidate::{EntryMatcher, Mismatch};
+use super::candidate::{EntryMatcher, EntrySelection, Mismatch};
 use super::object::MatchedEntry;
 use super::{ObjectExemptions, RequestExemptions};
 use crate::json::Json;
@@ -23,7 +23,7 @@ pub fn explain_near_misses(
 ) {
     let mut denied = violations.iter_mut().filter(|violation| violation.disposition == Disposition::Denied).peekable();
     let Some(settings) = denied.peek().and_then(|_| source.load_complete()) else { return };
-    let matcher = EntryMatcher { namespace: namespace.clone(), keeps_near_misses: true };
+    let matcher = EntryMatcher { namespace: namespace.clone(), selection: EntrySelection::NearMisses };
     let mut exemptions =
         ObjectExemptions::new(&RequestExemptions::from_matcher(settings, matcher, user, lookups), kind, object);
     if exemptions.entries.is_empty() {

@@ -9,6 +9,7 @@ use crate::json::{Json, PathSegment};
 use crate::kubernetes::views::Pod;
 use crate::kubernetes::{ImageReference, Kind, PathScope};
 use crate::model::{ControlId, Disposition, Violation};
+use crate::settings::Exemption;
 use crate::settings::pod_security::is_baseline_control;
 use crate::text::Glob;
 
@@ -155,9 +156,13 @@ impl<'s> ObjectExemptions<'s> {
         self.iter_covering(violation, scope).next().is_some()
     }
 
+    pub fn iter_covering_entries(&self, violation: &Violation) -> impl Iterator<Item = &'s Exemption> {
+        self.iter_covering(violation, violation.path.scope).map(|matched| matched.candidate.entry)
+    }
+
     /// Whether an entry with an image condition covers `violation`.
     pub fn is_exempt_by_image(&self, violation: &Violation) -> bool {
-        self.iter_covering(violation, violation.path.scope).any(|matched| !matched.candidate.entry.images.is_empty())
+        self.iter_covering_entries(violation).any(|entry| !entry.images.is_empty())
     }
 
     pub fn list_used_exemptions(&self) -> Vec<UsedExemption> {
@@ -180,7 +185,8 @@ fn list_own_volumes(pod: &Pod, containers: &[PathScope]) -> Vec<PathScope> {
     pod.iter_volumes().filter(|volume| is_own(volume.fields.get_name().as_str())).map(|volume| volume.scope).collect()
 }
 
-fn list_writable_volumes(kind: &Kind, object: &Json) -> Option<Vec<PathScope>> {
+/// The sorted volumes that a container can write to.
+pub fn list_writable_volumes(kind: &Kind, object: &Json) -> Option<Vec<PathScope>> {
     let (pod, mut names) = (Pod::from_object(kind, object)?, BTreeSet::new());
     names.extend(pod.containers.iter().flat_map(|container| container.list_writable_volumes()));
     let volumes = pod.iter_volumes().filter(|volume| names.contains(volume.fields.get_name().as_str()));

@@ -1,6 +1,6 @@
 //! The exemptions of one request.
 
-use super::candidate::{Candidate, EntryMatcher, Mismatch, UsedExemption, matches_condition};
+use super::candidate::{Candidate, EntryMatcher, EntrySelection, Mismatch, UsedExemption, matches_condition};
 use crate::kubernetes::{ImageReference, UserInfo};
 use crate::model::{LookupCache, RequestNamespace};
 use crate::settings::{Exemption, ExemptionGroup, Settings};
@@ -23,10 +23,21 @@ impl<'s> RequestExemptions<'s> {
     ) -> Self {
         Self::from_matcher(
             settings,
-            EntryMatcher { namespace: namespace.clone(), keeps_near_misses: false },
+            EntryMatcher { namespace: namespace.clone(), selection: EntrySelection::Matching },
             user,
             lookups,
         )
+    }
+
+    /// The entries that would match if they had not expired.
+    pub fn from_expired(
+        settings: &'s Settings,
+        namespace: &RequestNamespace,
+        user: &UserInfo,
+        lookups: &mut LookupCache,
+    ) -> Self {
+        let matcher = EntryMatcher { namespace: namespace.clone(), selection: EntrySelection::Expired };
+        Self::from_matcher(settings, matcher, user, lookups)
     }
 
     pub(super) fn from_matcher(

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::Kind;
+use super::views::APP_ARMOR_ANNOTATION_PREFIX;
 use crate::json::{Json, PathSegment, split_dotted_path, take_first_key, write_path};
 use crate::text::Quoted;
 
@@ -124,6 +125,29 @@ impl FieldPath {
     pub(crate) fn with_key(mut self, key: impl Into<Cow<'static, str>>) -> Self {
         self.suffix.push(PathSegment::Key(key.into()));
         self
+    }
+
+    /// Whether the path is at or beneath a field of a pod that the baseline standard restricts.
+    pub(crate) fn is_in_baseline_field(&self) -> bool {
+        let keys = self
+            .iter_segments()
+            .filter_map(|segment| if let PathSegment::Key(key) = segment { Some(key) } else { None });
+        let keys: Vec<_> = keys.collect();
+        self.scope != PathScope::Object
+            && keys.array_windows().any(|[parent, key]| match (&**parent, &**key) {
+                ("annotations", key) => key.starts_with(APP_ARMOR_ANNOTATION_PREFIX),
+                ("spec", "hostIPC" | "hostNetwork" | "hostPID")
+                | ("volumes", "hostPath")
+                | ("ports", "hostPort")
+                | ("httpGet" | "tcpSocket", "host")
+                | ("capabilities", "add")
+                | ("windowsOptions", "hostProcess")
+                | (
+                    "securityContext",
+                    "appArmorProfile" | "privileged" | "procMount" | "seLinuxOptions" | "seccompProfile" | "sysctls",
+                ) => true,
+                _ => false,
+            })
     }
 
     /// Names the innermost volume or port on this path, such as `volume "logs"`.

@@ -45,6 +45,11 @@ impl ImageReference {
         self.registry == other.registry && self.repository == other.repository
     }
 
+    /// The reference without its tag and digest.
+    pub(crate) fn format_repository(&self) -> String {
+        [&*self.registry, &self.repository].join("/")
+    }
+
     pub fn get_tag(&self) -> Option<&str> {
         self.tag.as_deref()
     }

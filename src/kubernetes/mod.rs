@@ -1,6 +1,7 @@
 //! Kubernetes types and facts. This layer contains no policy.
 
 mod built_in_kinds;
+pub mod controller_fields;
 mod controllers;
 mod field_path;
 mod image;
@@ -25,4 +26,4 @@ pub use quantity::{Quantity, canonicalize_quantity};
 pub use request::{Operation, Request, RequestTarget, UserInfo};
 pub use selector::conflicts_with_selector;
 pub use server_defaults::has_server_default;
-pub use template_defaults::apply_pod_server_defaults;
+pub use template_defaults::{PodNames, apply_pod_server_defaults, build_job_from_cron_job};

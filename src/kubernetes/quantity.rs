@@ -70,6 +70,11 @@ impl Quantity {
         Quantity::new(self.scale_mantissa(exponent)?.checked_add(other.scale_mantissa(exponent)?)?, exponent)
     }
 
+    /// The text with a decimal suffix, such as `1500m`.
+    pub(super) fn to_decimal_text(self) -> Option<String> {
+        canonicalize_quantity(&format!("{}n", self.scale_mantissa(self.exponent.min(-9))?))
+    }
+
     /// The mantissa for a lower `exponent`, unless it overflows.
     fn scale_mantissa(self, exponent: i32) -> Option<i128> {
         if self.is_zero() {

@@ -82,6 +82,30 @@ pub fn is_defaulted_key(key: &str) -> bool {
     is_always_present(key) || lists.flat_map(|paths| paths.split(' ')).any(|path| path.rsplit('.').next() == Some(key))
 }
 
+/// Whether `value` means the same as leaving the field `key` of a pod unset. The API server does not write these.
+pub fn is_implicit_default(key: &str, value: &str) -> bool {
+    matches!(
+        (key, value),
+        ("allowPrivilegeEscalation" | "enableServiceLinks" | "hostUsers", "true")
+            | (
+                "hostProcess"
+                    | "optional"
+                    | "privileged"
+                    | "readOnlyRootFilesystem"
+                    | "runAsNonRoot"
+                    | "setHostnameAsFQDN"
+                    | "shareProcessNamespace",
+                "false"
+            )
+            | ("fsGroupChangePolicy", "Always")
+            | ("mountPropagation", "None")
+            | ("procMount", "Default")
+            | ("recursiveReadOnly", "Disabled")
+            | ("serviceAccount" | "serviceAccountName", "default")
+            | ("supplementalGroupsPolicy", "Merge")
+    )
+}
+
 /// Whether the API server sends `{}` for an unset field of this name.
 pub fn is_always_present(key: &str) -> bool {
     matches!(key, "resources" | "securityContext")

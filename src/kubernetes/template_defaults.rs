@@ -2,23 +2,98 @@
 
 use serde_json::Value;
 
-use super::{ContainerList, Kind, WorkloadController, format_generated_name};
+use super::controller_fields::remove_controller_labels;
+use super::{ContainerList, Kind, Quantity, WorkloadController, format_generated_name};
 use crate::json::{Json, PathSegment, split_dotted_path};
 
+#[derive(Clone, Default)]
+pub struct PodNames {
+    name: Json<'static>,
+    generate_name: Json<'static>,
+}
+
+impl PodNames {
+    /// `None` until the API server has generated the name.
+    pub fn from_pod(pod: &Json) -> Option<Self> {
+        let [name, generate_name] =
+            ["name", "generateName"].map(|key| pod.get("metadata").get(key).clone().into_owned());
+        name.is_set().then_some(PodNames { name, generate_name })
+    }
+}
+
 /// Gives the template of `workload`, which the views have parsed, the values that its pods get before admission.
-pub fn apply_pod_server_defaults(kind: &Kind, workload: &mut Json) {
+/// Without `names`, the pod gets names of the form that its controller generates.
+pub fn apply_pod_server_defaults(kind: &Kind, workload: &mut Json, names: Option<&PodNames>) {
     let Some(template_path) = kind.get_pod_template_path().filter(|path| workload.get_dotted(path).is_set()) else {
         return;
     };
     let metadata = workload.get("metadata");
     let namespace = metadata.get("namespace").clone();
-    let (name, name_prefix) = build_pod_names(kind, metadata).unwrap_or_default();
+    let PodNames { name, generate_name } =
+        names.cloned().or_else(|| build_pod_names(kind, metadata)).unwrap_or_default();
+    if kind.is("apps", "StatefulSet") {
+        workload.get_mut("spec").into_iter().for_each(|spec| add_stateful_set_identity(spec, &name));
+    }
     let Some(template) = workload.get_or_insert_path(split_dotted_path(template_path)) else { return };
+    remove_controller_labels(template);
     // The controller ignores a name in the template.
-    for (key, value) in [("name", name), ("namespace", namespace), ("generateName", name_prefix)] {
+    for (key, value) in [("name", name), ("namespace", namespace), ("generateName", generate_name)] {
         template.set_path(["metadata".into(), key.into()], value);
     }
     template.get_mut("spec").into_iter().for_each(apply_spec_defaults);
+}
+
+/// The Job that `cron_job` creates, with the API server's defaults.
+pub fn build_job_from_cron_job<'a>(cron_job: &Json<'a>) -> Json<'a> {
+    let (metadata, mut job) = (cron_job.get("metadata"), cron_job.get_dotted("spec.jobTemplate").to_deep_parsed());
+    let owner = [("apiVersion", "batch/v1".into()), ("controller", Json::Bool(true)), ("kind", "CronJob".into())];
+    let owner =
+        Json::from_members(owner.into_iter().chain(["name", "uid"].map(|key| (key, metadata.get(key).clone()))));
+    let controller = WorkloadController::find(&Kind::new("batch", "CronJob"));
+    let name = controller.map(|controller| controller.format_created_name(&metadata.get("name").to_plain_string()));
+    for (path, value) in [
+        ("apiVersion", "batch/v1".into()),
+        ("kind", "Job".into()),
+        ("metadata.name", Json::String(name.unwrap_or_default().into())),
+        ("metadata.namespace", metadata.get("namespace").clone()),
+        ("metadata.ownerReferences", Json::Array(vec![owner])),
+    ] {
+        job.set_path(split_dotted_path(path), value);
+    }
+    let spec = job.get("spec");
+    let has_field = |key| spec.get(key).is_set();
+    for (path, value) in [
+        ("spec.backoffLimit", Json::Integer(if has_field("backoffLimitPerIndex") { i32::MAX.into() } else { 6 })),
+        ("spec.completionMode", "NonIndexed".into()),
+        ("spec.completions", if has_field("parallelism") { Json::Null } else { Json::Integer(1) }),
+        ("spec.manualSelector", Json::Bool(false)),
+        ("spec.parallelism", Json::Integer(1)),
+        (
+            "spec.podReplacementPolicy",
+            if has_field("podFailurePolicy") { "Failed" } else { "TerminatingOrFailed" }.into(),
+        ),
+        ("spec.suspend", Json::Bool(false)),
+    ] {
+        set_if_unset(&mut job, split_dotted_path(path), value);
+    }
+    if job.get_dotted("metadata.labels").is_empty() {
+        job.set_path(split_dotted_path("metadata.labels"), job.get_dotted("spec.template.metadata.labels").clone());
+    }
+    job
+}
+
+/// The claims follow the template's own volumes, so that those keep their indexes.
+fn add_stateful_set_identity<'a>(spec: &mut Json<'a>, pod_name: &Json<'a>) {
+    let (claims, service_name) = (spec.get("volumeClaimTemplates").to_deep_parsed(), spec.get("serviceName").clone());
+    let Some(pod_spec) = spec.get_or_insert_path(split_dotted_path("template.spec")) else { return };
+    pod_spec.set_path(["hostname".into()], pod_name.clone());
+    pod_spec.set_path(["subdomain".into()], if service_name.is_empty() { Json::Null } else { service_name });
+    for name in claims.as_array().iter().map(|claim| claim.get_dotted("metadata.name")) {
+        let claim_name = format!("{}-{}", name.to_plain_string(), pod_name.to_plain_string());
+        let source = Json::from_members([("claimName", Json::String(claim_name.into()))]);
+        let volume = Json::from_members([("name", name.clone()), ("persistentVolumeClaim", source)]);
+        pod_spec.write_at_path(["volumes".into()], volume, true);
+    }
 }
 
 impl Kind<'_> {
@@ -48,10 +123,44 @@ fn apply_spec_defaults(spec: &mut Json) {
             list_items(container, "ports").iter_mut().filter(|_| uses_host_network).for_each(default_host_port);
         }
     }
+    default_pod_requests(spec);
 }
 
-/// The `name` and the `generateName` of a pod of the workload that has `metadata`.
-fn build_pod_names(kind: &Kind, metadata: &Json) -> Option<(Json<'static>, Json<'static>)> {
+/// With any pod-level limit, a missing request is what the containers request, or else the limit.
+fn default_pod_requests(spec: &mut Json) {
+    let resources = spec.get("resources").to_deep_parsed();
+    for name in ["cpu", "memory"].into_iter().filter(|_| !resources.get("limits").is_empty()) {
+        let sum = sum_container_requests(spec, name).map(|text| Json::String(text.into()));
+        let request = sum.unwrap_or_else(|| resources.get("limits").get(name).clone());
+        if request.is_set() {
+            set_if_unset(spec, ["resources".into(), "requests".into(), name.into()], request);
+        }
+    }
+}
+
+/// The peak: an init container runs alone with the sidecars before it.
+fn sum_container_requests(spec: &Json, name: &str) -> Option<String> {
+    let (mut running, mut peak, mut texts) = (Quantity::default(), Quantity::default(), Vec::new());
+    for list in [ContainerList::Init, ContainerList::Regular] {
+        for container in spec.get(list.get_key()).as_array() {
+            let request = container.get("resources").to_deep_parsed().get("requests").get(name).to_reported_value();
+            let Some(text) = request else { continue };
+            let sum = running.checked_add(Quantity::parse(texts.push_mut(text))?)?;
+            peak = peak.max(sum);
+            if list == ContainerList::Regular || container.get("restartPolicy").to_plain_string() == "Always" {
+                running = sum;
+            }
+        }
+    }
+    let has_request = !texts.is_empty();
+    texts
+        .into_iter()
+        .find(|text| Quantity::parse(text) == Some(peak))
+        .or_else(|| has_request.then(|| peak.to_decimal_text())?)
+}
+
+/// The names of a pod of the workload that has `metadata`.
+fn build_pod_names(kind: &Kind, metadata: &Json) -> Option<PodNames> {
     let controller = WorkloadController::find(kind)?;
     let generate_name = || Some(format_generated_name(&metadata.get("generateName").to_reported_value()?));
     let mut owner_name = metadata.get("name").to_reported_value().or_else(generate_name)?;
@@ -59,7 +168,7 @@ fn build_pod_names(kind: &Kind, metadata: &Json) -> Option<(Json<'static>, Json<
         owner_name = controller.format_created_name(&owner_name);
     }
     let name = controller.get_pod_controller().format_created_name(&owner_name);
-    Some((Json::String(name.into()), Json::String((owner_name + "-").into())))
+    Some(PodNames { name: Json::String(name.into()), generate_name: Json::String((owner_name + "-").into()) })
 }
 
 fn list_items<'j, 'a>(parent: &'j mut Json<'a>, key: &str) -> &'j mut [Json<'a>] {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::cleanup::is_cleanup;
 use super::gate::evaluate_gate;
-use super::owner::is_sent_by_owner_controller;
+use super::owner::find_sending_controller;
 use super::ratchet::needs_revision_check;
 use super::reencoding::{adds_violation, restore_stored_encoding};
 use super::scope::{RequestScope, list_candidate_rules};
@@ -126,7 +126,7 @@ impl<'c, 'a> Classifier<'c, 'a> {
         let Request { target, user, operation } = request;
         let checks_revision = match (operation, settings.get_existing_workloads(&target.namespace)) {
             (Operation::Update { object, old_object }, Some(workloads)) => {
-                needs_revision_check(workloads, target, object, old_object)
+                needs_revision_check(workloads, target, user, [object, old_object])
             }
             _ => false,
         };
@@ -136,7 +136,8 @@ impl<'c, 'a> Classifier<'c, 'a> {
             Operation::Create(object)
             | Operation::UpdateWithoutOldObject(object)
             | Operation::Update { object, .. } => {
-                target.kind.is_created_from_template() && is_sent_by_owner_controller(&target.kind, object, user)
+                target.kind.is_created_from_template()
+                    && find_sending_controller(settings, &target.kind, object, user).is_some()
             }
             Operation::Delete { .. } | Operation::Connect => false,
         };

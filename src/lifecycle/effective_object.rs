@@ -79,7 +79,7 @@ impl<'a> Evaluation<'a> {
         lookups: &mut LookupCache,
     ) -> Result<Json<'a>, ParseError> {
         self.rules.retain_requirements(|requirements| requirements.target != RuleTarget::Pod);
-        self.checks_revision &= may_be_revision(&self.old_object);
+        self.checks_revision &= self.workloads.is_some_and(|workloads| may_be_revision(workloads, &self.old_object));
         let reads_workload = self
             .rules
             .iter_requirements()

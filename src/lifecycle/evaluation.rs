@@ -1,16 +1,16 @@
 //! What every stage of the pipeline knows about a request that the rules evaluate.
 
+use super::age::UnknownAge;
 use super::classification::{EvaluationMode, EvaluationPlan};
 use super::effective_object::EffectiveObject;
-use super::ratchet::skips_defaults;
+use super::owner::find_sending_controller;
 use crate::exemptions::RequestExemptions;
 use crate::json::{Json, ParseError};
 use crate::kubernetes::{Operation, Request, RequestTarget, UserInfo, WorkloadController};
 use crate::model::{LookupCache, Phase, RequestNamespace};
 use crate::rules::{RuleSet, RuleTarget};
+use crate::settings::Settings;
 use crate::settings::existing_workloads::ExistingWorkloads;
-use crate::settings::pod_defaults::PodDefaults;
-use crate::settings::{RuleSettings, Settings};
 
 pub struct Evaluation<'a> {
     pub settings: &'a Settings,
@@ -28,7 +28,7 @@ pub struct Evaluation<'a> {
     /// Set if `existingWorkloads` applies. The audit scanner keeps reporting every violation.
     pub(super) workloads: Option<&'a ExistingWorkloads>,
     pub(super) checks_revision: bool,
-    pub(super) skips_defaults: bool,
+    pub unknown_age: Option<UnknownAge>,
 }
 
 impl<'a> Evaluation<'a> {
@@ -77,17 +77,21 @@ impl<'a> Evaluation<'a> {
             exemptions: scope.exemptions,
             pod_exemptions,
             checks_revision,
-            skips_defaults: false,
+            unknown_age: None,
         };
         if is_template_copy {
             evaluation.rules.retain_requirements(|requirements| requirements.target != RuleTarget::Pod);
         }
         let effective =
             EffectiveObject { reencoded_object, ..evaluation.build_effective_object(object, mode, lookups)? };
-        if evaluation.rules.has_target(RuleTarget::Pod) && skips_defaults(&evaluation, &effective.object, lookups) {
-            evaluation.skips_defaults = true;
-            evaluation.rules.retain_rules(|control_id, _| control_id.rule != PodDefaults::ID);
+        if evaluation.target.kind.is_pod() && phase == Phase::New {
+            evaluation.rules.pod_controller = evaluation.find_sending_controller(&effective.object);
         }
+        evaluation.apply_age_limits(&effective.object, lookups);
         Ok(Some((evaluation, effective)))
+    }
+
+    pub(super) fn find_sending_controller(&self, object: &Json) -> Option<&'static WorkloadController> {
+        find_sending_controller(self.settings, &self.target.kind, object, &self.user)
     }
 }

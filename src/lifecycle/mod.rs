@@ -1,7 +1,9 @@
 //! The guarantees, implemented once for all rules: what is skipped, what is validated, and what is ratcheted.
 
+mod age;
 mod classification;
 mod cleanup;
+mod created_job;
 mod effective_object;
 mod evaluation;
 mod gate;

@@ -1,7 +1,6 @@
 //! Owner references to built-in workloads, and the stored objects that they name.
 
 use std::borrow::Cow;
-
 use std::rc::Rc;
 
 use crate::json::Json;
@@ -9,6 +8,7 @@ use crate::kubernetes::metadata::Metadata;
 use crate::kubernetes::views::{self, View};
 use crate::kubernetes::{Kind, UserInfo, WorkloadController};
 use crate::model::{CachedResult, FoundObject, LookupCache, LookupQuery, ObjectQuery, UNPARSABLE_RESPONSE};
+use crate::settings::Settings;
 use crate::text::Quoted;
 
 /// A claim in an object's metadata. Any user can write one.
@@ -58,11 +58,54 @@ impl<'j> OwnerReference<'j> {
         };
         Err(format!("{}: {problem}", self.describe()))
     }
+
+    /// The owner without its spec, if it is live and has the referenced uid. A uid has one creation time, so the
+    /// host's cache is stale only if it has another uid.
+    pub fn fetch_live_metadata(
+        &self,
+        namespace: &str,
+        lookups: &mut LookupCache,
+    ) -> Result<Option<StoredWorkload>, String> {
+        let controller = self.controller;
+        for disable_cache in [false, true] {
+            let query = ObjectQuery::new(controller.api_version, &controller.kind.name, namespace, &self.name);
+            let Some(response) = fetch_object(ObjectQuery { disable_cache, ..query }, lookups)? else { break };
+            let owner = StoredWorkload { controller, response };
+            let object = Some(owner.parse()).filter(Json::is_set).ok_or(UNPARSABLE_RESPONSE)?;
+            let metadata = View::<Metadata>::from_object(&object);
+            if metadata.get_uid().to_plain_string() == self.uid {
+                let is_live = !metadata.is_terminating();
+                return Ok(is_live.then_some(owner));
+            }
+        }
+        Ok(None)
+    }
 }
 
-/// Whether `object` comes from the built-in controller of its owner, which copies a stored template.
-pub fn is_sent_by_owner_controller(kind: &Kind, object: &Json, user: &UserInfo) -> bool {
-    OwnerReference::find(kind, object).is_some_and(|owner| owner.controller.has_username(&user.username))
+/// The built-in controller of the owner of `object`, if that sent it. It copies a stored template.
+pub fn find_sending_controller(
+    settings: &Settings,
+    kind: &Kind,
+    object: &Json,
+    user: &UserInfo,
+) -> Option<&'static WorkloadController> {
+    let controller = OwnerReference::find(kind, object)?.controller;
+    let is_sender = match &settings.existing_workloads.0 {
+        Some(workloads) => workloads.is_controller(controller, &user.username),
+        None => controller.has_username(&user.username),
+    };
+    is_sender.then_some(controller)
+}
+
+/// `None` if the object does not exist.
+pub fn fetch_object(query: ObjectQuery, lookups: &mut LookupCache) -> Result<Option<Rc<FoundObject>>, String> {
+    let group = query.api_version.split_once('/').map_or("", |(group, _)| group);
+    let kind = Kind::new(group, &query.kind).to_string();
+    match lookups.get_or_fetch(LookupQuery::Object(query)) {
+        CachedResult::Found(response) => Ok(Some(response)),
+        CachedResult::NotFound => Ok(None),
+        CachedResult::Unavailable(cause) => Err(format!("cannot read {kind}: {cause}")),
+    }
 }
 
 pub struct StoredWorkload {
@@ -84,11 +127,7 @@ impl StoredWorkload {
             disable_cache: true,
             ..ObjectQuery::new(controller.api_version, &controller.kind.name, namespace, name)
         };
-        match lookups.get_or_fetch(LookupQuery::Object(query)) {
-            CachedResult::Found(response) => Ok(Some(StoredWorkload { controller, response })),
-            CachedResult::NotFound => Ok(None),
-            CachedResult::Unavailable(cause) => Err(format!("cannot read {}: {cause}", controller.kind)),
-        }
+        Ok(fetch_object(query, lookups)?.map(|response| StoredWorkload { controller, response }))
     }
 
     /// Null if the response is malformed.

@@ -27,14 +27,14 @@ impl<'a> SentLabels<'a> {
         patch: &mut PatchRecord,
         lookups: &mut LookupCache,
     ) {
-        let (Evaluation { target, user, .. }, SentLabels(sent_labels)) = (evaluation, self);
+        let (Evaluation { target, rules, .. }, SentLabels(sent_labels)) = (evaluation, self);
         // The labels stay raw unless a rule reads them.
         let labels @ Json::Object(_) = pod.get_dotted(LABELS_PATH) else { return };
         let Json::Object(mut changed_labels) = sent_labels.to_shallow_parsed().into_owned() else { return };
         changed_labels.retain(|(key, value)| !labels.get(key).is_equal(value));
         let reference = OwnerReference::find(&target.kind, pod).filter(|_| !changed_labels.is_empty());
         // Any user can claim an owner.
-        let Some(reference) = reference.filter(|owner| owner.controller.has_username(&user.username)) else { return };
+        let Some(reference) = reference.filter(|_| rules.pod_controller.is_some()) else { return };
         let owner_kind = &reference.controller.kind;
         let cause = match StoredWorkload::fetch(reference.controller, &target.namespace, &reference.name, lookups) {
             Ok(None) => return,

@@ -87,6 +87,9 @@ pub struct Violation {
     /// The path is in a volume that no container can write to, so an exemption with `readOnlyMounts` can cover it.
     #[serde(skip)]
     pub is_in_read_only_volume: bool,
+    /// The changed fields, if only a maintainer keeps this old violation through that change.
+    #[serde(skip)]
+    pub(crate) maintainer_change: Option<Arc<str>>,
     /// `value` is `missing <glob>`, and not the content of the field.
     #[serde(skip)]
     pub(crate) is_missing_item: bool,
@@ -102,6 +105,8 @@ pub struct Violation {
 pub struct RatchetKey {
     /// The content that caused the violation, where `value` only describes it.
     pub fingerprint: String,
+    /// `value` has parts that are not at fault, so only `fingerprint` is compared.
+    pub ignores_value: bool,
     /// The fields that caused the violation, where `path` is only their common parent.
     pub read_paths: Vec<FieldPath>,
     pub excess: Option<Excess>,
@@ -172,6 +177,7 @@ impl Violation {
             is_host_access: false,
             is_overdue: false,
             is_in_read_only_volume: false,
+            maintainer_change: None,
             is_missing_item: false,
             has_custom_message: false,
             ratchet_key: None,
@@ -184,6 +190,12 @@ impl Violation {
 
     pub(crate) fn get_excess(&self) -> Option<Excess> {
         self.ratchet_key.as_ref()?.excess
+    }
+
+    /// Makes ratcheting compare `identity` instead of the value.
+    pub(crate) fn set_identity(&mut self, identity: String) {
+        self.ratchet_key =
+            Some(Box::new(RatchetKey { fingerprint: identity, ignores_value: true, ..RatchetKey::default() }));
     }
 
     pub(crate) fn get_ratchet_key_mut(&mut self) -> &mut RatchetKey {

@@ -39,6 +39,10 @@ impl Rule for Images {
                 let patterns = join_setting_values(self.allow.iter(), violation_count);
                 let hint = if image.reference == "auto" { ISTIO_HINT } else { "" };
                 add_violation(ALLOW, reference.to_string(), format!("use an image from {patterns}{hint}"));
+                violations
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|violation| violation.set_identity(reference.format_repository()));
             }
             if self.must_resolve {
                 let mut collector =

@@ -38,6 +38,18 @@ pub struct RuleRequirements {
     pub compares_old_template: bool,
     /// Other edits can give it more to write, so it runs again after them.
     pub depends_on_other_edits: bool,
+    pub age_limit: AgeLimit,
+}
+
+/// How a rule leaves old objects and workloads unchanged.
+#[derive(Clone, Copy, Default)]
+pub enum AgeLimit {
+    #[default]
+    None,
+    /// It does not run for those that are older than `existingWorkloads.skipDefaults`.
+    SkipDefaults,
+    /// It only validates those that are older than this time, in Unix seconds.
+    WritesFrom(i64),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 //! A default is written at the pod level if it is compatible with every container, and otherwise to each
 //! compatible container.
 
-use super::{Rule, RuleInput};
+use super::{AgeLimit, Rule, RuleInput, RuleRequirements};
 use crate::json::Json;
 use crate::kubernetes::views::{ContainerView, Pod, PodPart, View};
 use crate::kubernetes::{ContainerList, PathScope};
@@ -27,6 +27,10 @@ struct InheritedDefault<'d, 'a> {
 impl Rule for PodDefaults {
     fn get_id(&self) -> ControlId {
         Self::ID.without_control()
+    }
+
+    fn get_requirements(&self) -> RuleRequirements {
+        RuleRequirements { age_limit: AgeLimit::SkipDefaults, ..RuleRequirements::default() }
     }
 
     fn mutate<'a>(&'a self, input: &RuleInput, patch: &mut PatchBuilder<'_, 'a>) {

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Rule, RuleConfiguration, RuleInput, RuleRequirements, RuleTarget, list_enabled_rules};
+use super::{AgeLimit, Rule, RuleConfiguration, RuleInput, RuleRequirements, RuleTarget, list_enabled_rules};
 use crate::exemptions::ObjectExemptions;
-use crate::json::{Json, ParseError};
+use crate::json::{Json, ParseError, split_dotted_path};
+use crate::kubernetes::controller_fields::remove_controller_fields;
 use crate::kubernetes::views::{self, Pod};
-use crate::kubernetes::{Kind, RequestTarget, apply_pod_server_defaults};
+use crate::kubernetes::{Kind, PodNames, RequestTarget, WorkloadController, apply_pod_server_defaults};
 use crate::model::{ControlId, Disposition, LookupCache, Violation};
 use crate::patching::{PatchBuilder, WritePolicy};
 use crate::settings::fields::MatchBudget;
@@ -28,11 +29,26 @@ pub struct ValidatedObject<'o, 'a> {
 struct EnabledRule<'a> {
     rule: &'a dyn Rule,
     requirements: RuleRequirements,
+    is_read_only: bool,
+}
+
+impl EnabledRule<'_> {
+    fn get_cutoff(&self, defaults_cutoff: Option<i64>) -> Option<i64> {
+        match self.requirements.age_limit {
+            AgeLimit::None => None,
+            AgeLimit::SkipDefaults => defaults_cutoff,
+            AgeLimit::WritesFrom(time) => Some(time),
+        }
+    }
 }
 
 #[derive(Clone)]
 pub struct RuleSet<'a> {
     pub configuration: RuleConfiguration<'a>,
+    /// The controller that sent the pod. Pod rules skip the fields that it writes.
+    pub pod_controller: Option<&'static WorkloadController>,
+    /// Those of the pod that a template is compared with.
+    pub pod_names: Option<PodNames>,
     kind: Kind<'a>,
     rules: Vec<EnabledRule<'a>>,
 }
@@ -40,8 +56,23 @@ pub struct RuleSet<'a> {
 impl<'a> RuleSet<'a> {
     pub fn new(configuration: RuleConfiguration<'a>, kind: Kind<'a>) -> Self {
         let rules = list_enabled_rules(&configuration, &kind).into_iter();
-        let rules = rules.map(|rule| EnabledRule { rule, requirements: rule.get_requirements() }).collect();
-        RuleSet { configuration, kind, rules }
+        let rules = rules
+            .map(|rule| EnabledRule { rule, requirements: rule.get_requirements(), is_read_only: false })
+            .collect();
+        RuleSet { configuration, pod_controller: None, pod_names: None, kind, rules }
+    }
+
+    /// The earliest time before which an object is too old for a rule's writes.
+    pub fn find_earliest_cutoff(&self, defaults_cutoff: Option<i64>) -> Option<i64> {
+        self.rules.iter().filter_map(|enabled| enabled.get_cutoff(defaults_cutoff)).min()
+    }
+
+    /// Disables the writes that an object from `creation_time` is too old for.
+    pub fn apply_age_limits(&mut self, creation_time: i64, defaults_cutoff: Option<i64>) {
+        self.rules.retain_mut(|enabled| {
+            enabled.is_read_only = enabled.get_cutoff(defaults_cutoff).is_some_and(|cutoff| creation_time < cutoff);
+            !(enabled.is_read_only && matches!(enabled.requirements.age_limit, AgeLimit::SkipDefaults))
+        });
     }
 
     pub fn retain_rules(&mut self, mut is_kept: impl FnMut(ControlId, &RuleRequirements) -> bool) {
@@ -97,7 +128,9 @@ impl<'a> RuleSet<'a> {
             for (index, enabled) in rules.iter().enumerate() {
                 let mut input = RuleInput::new(&self.kind, [object, old_object], patch.exemptions, &self.configuration);
                 input.match_budget = match_budget;
-                enabled.rule.mutate(&input, patch);
+                if !enabled.is_read_only {
+                    enabled.rule.mutate(&input, patch);
+                }
                 match_budget = input.into_match_budget();
                 has_written |= patch.apply_edits(&self.kind, object);
                 // The dependent rules finish before the later rules run, so that their values take precedence.
@@ -139,11 +172,24 @@ impl<'a> RuleSet<'a> {
                     self.apply_template_defaults(old_object.to_mut(), exemptions);
                 }
             }
+            if let Some(controller) =
+                self.pod_controller.filter(|_| target == RuleTarget::Pod && self.reads_server_defaults())
+            {
+                let (copy, path) = (object.to_mut(), self.kind.get_pod_template_path().unwrap_or_default());
+                copy.get_or_insert_path(split_dotted_path(path))
+                    .into_iter()
+                    .for_each(|pod| remove_controller_fields(&controller.kind, pod));
+                _ = self.parse_object(copy);
+            }
             let input = RuleInput::new(&self.kind, [&object, &old_object], exemptions, &self.configuration);
             self.iter_rules(target).for_each(|enabled| enabled.rule.validate(&input, &mut violations));
         }
         self.add_container_names(&object, &mut violations);
         ValidatedObject { object, violations }
+    }
+
+    fn reads_server_defaults(&self) -> bool {
+        self.iter_requirements().any(|requirements| requirements.reads_server_defaults)
     }
 
     fn iter_rules(&self, target: RuleTarget) -> impl Iterator<Item = &EnabledRule<'a>> {
@@ -152,8 +198,8 @@ impl<'a> RuleSet<'a> {
 
     /// A template is never patched, so a copy gets the values that its pods will get. Returns the unconverged edits.
     fn apply_template_defaults(&self, copy: &mut Json<'a>, exemptions: &ObjectExemptions) -> Vec<Violation> {
-        if self.iter_requirements().any(|requirements| requirements.reads_server_defaults) {
-            apply_pod_server_defaults(&self.kind, copy);
+        if self.reads_server_defaults() {
+            apply_pod_server_defaults(&self.kind, copy, self.pod_names.as_ref());
             _ = self.parse_object(copy);
         }
         let mut patch = PatchBuilder::new(&WritePolicy::Create { is_controller_owned: false }, exemptions);

@@ -42,6 +42,10 @@ pub fn write_defaults<'a>(
         rules.mutate_object(object, old_object, &mut patch)?;
     }
     let mut record = patch.record;
+    if let Some(unknown_age) = &evaluation.unknown_age {
+        record.warnings.push(unknown_age.warning.clone());
+        record.omitted_edits.extend(unknown_age.omitted_edits.iter().cloned());
+    }
     if let Some(labels) = sent_labels.filter(|_| !record.applied_edits.is_empty()) {
         labels.restore_selected(evaluation, object, &mut record, lookups);
     }

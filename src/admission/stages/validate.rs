@@ -13,9 +13,7 @@ pub fn list_violations<'o, 'a>(
 ) -> ValidatedObject<'o, 'a> {
     let object = &mutated.effective.object;
     let mut validated = match mode {
-        EvaluationMode::Validate => {
-            evaluation.rules.validate_object(object, &evaluation.old_object, &mutated.exemptions)
-        }
+        EvaluationMode::Validate => evaluation.validate_object(object, &evaluation.old_object, &mutated.exemptions),
         EvaluationMode::Mutate => ValidatedObject { object: Cow::Borrowed(object), violations: Vec::new() },
     };
     validated.violations.extend(mutated.effective.lookup_failures.iter().cloned());

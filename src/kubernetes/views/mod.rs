@@ -76,6 +76,11 @@ impl<'j, T> View<'j, T> {
         self.0.to_reported_value()
     }
 
+    /// Identifies the content, whatever its key order and whitespace are.
+    pub fn compute_digest(self) -> String {
+        crate::text::compute_digest(&self.0.to_deep_parsed().to_json_string())
+    }
+
     /// The keys of an object whose value is set, including undeclared ones.
     pub fn iter_set_keys(self) -> impl Iterator<Item = &'j str> {
         self.0.as_object().iter().filter(|(_, value)| value.is_set()).map(|(key, _)| &**key)

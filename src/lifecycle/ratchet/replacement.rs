@@ -1,27 +1,24 @@
 //! Ratchets a new pod against its owner's template, and a new Job against its CronJob's.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-
 use super::WorkloadRatchet;
-use super::changed_containers::ChangedContainers;
-use super::template_diff::{is_same_job_template, is_same_repository};
-use crate::json::{Json, Schema};
-use crate::kubernetes::views::Pod;
-use crate::kubernetes::{ContainerList, PathScope, WorkloadController};
+use super::templates::get_template;
+use super::violation_matching::match_violations;
+use crate::json::Json;
+use crate::kubernetes::WorkloadController;
+use crate::kubernetes::controller_fields::is_controller_label;
 use crate::lifecycle::Evaluation;
+use crate::lifecycle::age::read_creation_time;
 use crate::lifecycle::owner::{OwnerReference, StoredWorkload};
 use crate::model::{ACCESS_PROBE_NAME, ControlId, Disposition, LookupCache, Violation};
 use crate::rules::ValidatedObject;
-use crate::settings::existing_workloads::AllowedChange;
 use crate::text::join_with_limit;
 
 impl WorkloadRatchet<'_, '_> {
     /// Returns the reason why the pods of the request's workload would not be ratcheted, so that a restart never
     /// removes a pod that cannot return.
     pub fn verify_replacement(self, object: &Json, lookups: &mut LookupCache) -> Result<(), String> {
-        let Evaluation { target, old_object, .. } = self.evaluation;
-        self.verify_age(&target.kind, object, old_object, lookups)?;
+        let target = &self.evaluation.target;
+        self.verify_age(|cutoff| self.evaluation.find_creation_time(object, cutoff, lookups))?;
         let Some(controller) = WorkloadController::find(&target.kind) else { return Ok(()) };
         // Only access is tested, so the object need not exist.
         [controller, controller.get_pod_controller()].into_iter().try_for_each(|controller| {
@@ -29,130 +26,99 @@ impl WorkloadRatchet<'_, '_> {
         })
     }
 
-    /// The live, old owner of a pod that the owner's controller sent. `None` for any other pod.
-    pub fn fetch_pod_owner(self, pod: &Json, lookups: &mut LookupCache) -> Result<Option<StoredWorkload>, String> {
-        let Evaluation { target, user, .. } = self.evaluation;
-        let reference =
-            OwnerReference::find(&target.kind, pod).filter(|owner| owner.controller.has_username(&user.username));
-        let Some(reference) = reference else { return Ok(None) };
-        let owner = reference.fetch_live_owner(&target.namespace, lookups)?;
-        let object = owner.parse();
-        self.verify_age(&owner.controller.kind, &object, &object, lookups)?;
-        Ok(Some(owner))
-    }
-
-    /// The live, old CronJob of a Job that has the same template, as `kubectl create job --from` creates.
-    fn fetch_source_cron_job(self, job: &Json, lookups: &mut LookupCache) -> Result<Option<StoredWorkload>, String> {
-        let target = &self.evaluation.target;
-        let Some(reference) = OwnerReference::find(&target.kind, job) else { return Ok(None) };
-        let cron_job = reference.fetch_live_owner(&target.namespace, lookups)?;
-        if !is_same_job_template(
-            job.get_dotted("spec.template"),
-            cron_job.parse().get_dotted("spec.jobTemplate.spec.template"),
-        ) {
-            return Err(format!("the template differs from that of {}", reference.describe()));
+    fn verify_age(self, find_creation_time: impl FnOnce(i64) -> Result<i64, String>) -> Result<(), String> {
+        match &self.settings.created_before {
+            Some(cutoff) if find_creation_time(cutoff.start)? >= cutoff.start => {
+                Err(format!("the workload was not created before {}", cutoff.text))
+            }
+            _ => Ok(()),
         }
-        self.verify_replacement(job, lookups)?;
-        Ok(Some(cron_job))
     }
 
     /// Ratchets the denied violations of a new object that its owner's template has too. Returns a warning if it did.
     pub fn ratchet_new_object(
         self,
         object: &Json,
-        violations: &mut Vec<Violation>,
+        current: &mut ValidatedObject,
         lookups: &mut LookupCache,
     ) -> Option<String> {
-        let (evaluation, kind) = (self.evaluation, &self.evaluation.target.kind);
+        let Evaluation { target, rules, .. } = self.evaluation;
         // A valid value needs no owner, and its lookup is cached.
-        evaluation.rules.resolve_lookups(violations, &evaluation.target, lookups);
-        let is_eligible = |violation: &Violation| {
-            violation.disposition == Disposition::Denied && self.settings.matches_control(&violation.control_id)
+        rules.resolve_lookups(&mut current.violations, target, lookups);
+        // Any user can claim an owner. `kubectl create job --from` does, and is verified.
+        let may_inherit = rules.pod_controller.is_some() || target.kind.is("batch", "Job");
+        let has_eligible = current.violations.iter().any(|violation| self.is_eligible(violation));
+        let reference = OwnerReference::find(&target.kind, object).filter(|_| may_inherit && has_eligible)?;
+        let (flags, cause) = match self.match_owner(&reference, object, current, lookups) {
+            Ok(flags) => (flags, format!("the template of {} does not have this violation", reference.describe())),
+            Err(cause) => (Vec::new(), cause),
         };
-        if !violations.iter().any(is_eligible) {
-            return None;
-        }
-        let owner = match kind {
-            _ if kind.is_pod() => self.fetch_pod_owner(object, lookups),
-            _ if kind.is("batch", "Job") => self.fetch_source_cron_job(object, lookups),
-            _ => Ok(None),
-        };
-        let owner = match owner {
-            Ok(owner) => owner?,
-            Err(cause) => {
-                let eligible = violations.iter_mut().filter(|violation| is_eligible(violation));
-                eligible.for_each(|violation| violation.append_note(&format!("not ratcheted: {cause}")));
-                return None;
-            }
-        };
-        let description = OwnerReference::find(kind, object)?.describe();
-        let validated = ValidatedObject { object: Cow::Borrowed(object), violations: std::mem::take(violations) };
-        let flags = evaluation.match_owner_violations(&validated, &owner, evaluation.skips_defaults);
-        *violations = validated.violations;
-        let unverified = self.find_unverified_containers(object, &owner);
-        let mut ratcheted_controls = Vec::<ControlId>::new();
-        for (violation, is_in_template) in
-            violations.iter_mut().zip(flags).filter(|(violation, _)| is_eligible(violation))
+        let (expired, mut controls) = (self.match_expired_exemptions(object, lookups), Vec::<ControlId>::new());
+        for (index, violation) in
+            current.violations.iter_mut().enumerate().filter(|(_, violation)| self.is_eligible(violation))
         {
-            if !is_in_template {
-                violation
-                    .append_note(&format!("not ratcheted: the template of {description} does not have this violation"));
-            } else if !unverified.list_affected_containers(&violation.path.scope).is_empty() {
-                violation.append_note(&format!(
-                    "not ratcheted: the image or command differs from the template of {description}"
-                ));
+            if flags.get(index) != Some(&true) {
+                violation.append_note(&format!("not ratcheted: {cause}"));
+            } else if expired.iter_covering_entries(violation).any(|entry| entry.on_expiry.is_some()) {
+                violation.is_overdue = true;
             } else {
                 violation.disposition = Disposition::Ratcheted;
-                if !ratcheted_controls.contains(&violation.control_id) {
-                    ratcheted_controls.push(violation.control_id.clone());
-                }
+                controls.extend((!controls.contains(&violation.control_id)).then(|| violation.control_id.clone()));
             }
         }
-        (!ratcheted_controls.is_empty()).then(|| {
-            format!(
-                "existingWorkloads: accepted with the old violations of {description}: {}",
-                join_with_limit(ratcheted_controls.iter(), ", ", 1000)
-            )
-        })
+        let list = join_with_limit(controls.iter(), ", ", 1000);
+        (!controls.is_empty())
+            .then(|| format!("existingWorkloads: accepted with the old violations of {}: {list}", reference.describe()))
     }
 
-    /// A StatefulSet can create a pod from an older ControllerRevision, which is not validated and could be forged.
-    /// Returns the containers of such a pod that run something else than the current template.
-    fn find_unverified_containers(self, pod: &Json, owner: &StoredWorkload) -> ChangedContainers {
-        if !owner.controller.kind.is("apps", "StatefulSet") {
-            return ChangedContainers::default();
+    fn is_eligible(self, violation: &Violation) -> bool {
+        violation.disposition == Disposition::Denied && self.settings.matches_control(&violation.control_id)
+    }
+
+    /// For each violation of `current`, whether its live, old owner has it too.
+    fn match_owner(
+        self,
+        reference: &OwnerReference,
+        object: &Json,
+        current: &ValidatedObject,
+        lookups: &mut LookupCache,
+    ) -> Result<Vec<bool>, String> {
+        let (evaluation, kind, owner_kind) =
+            (self.evaluation, &self.evaluation.target.kind, &reference.controller.kind);
+        let response = reference.fetch_live_owner(&evaluation.target.namespace, lookups)?;
+        let owner = response.parse();
+        self.verify_age(|_| evaluation.follow_owners(owner_kind, &owner, read_creation_time(&owner), lookups))?;
+        if evaluation.find_sending_controller(object).is_none() {
+            if !is_same_job_template(get_template(kind, object), get_template(owner_kind, &owner)) {
+                return Err(format!("the template differs from that of {}", reference.describe()));
+            }
+            self.verify_replacement(object, lookups)?;
         }
-        let (mut stateful_set, mut parsed_pod) = (owner.parse(), pod.clone());
-        _ = stateful_set.parse_fields(Schema::DEEP).and_then(|()| parsed_pod.parse_fields(Schema::DEEP));
-        let Some(pod_view) = Pod::from_object(&self.evaluation.target.kind, pod)
-            .filter(|_| !is_from_current_template(&parsed_pod, &stateful_set))
-        else {
-            return ChangedContainers::default();
+        let (creation_time, pod) =
+            (evaluation.find_time_for_writes(object, lookups), get_template(kind, &current.object));
+        let match_template =
+            |owner| evaluation.validate_template(owner_kind, owner, creation_time, pod).match_violations(kind, current);
+        let mut flags = match_template(owner.clone());
+        let is_complete =
+            flags.iter().zip(&current.violations).all(|(flag, violation)| *flag || !self.is_eligible(violation));
+        let more_flags = if is_complete {
+            None
+        } else if kind.is_pod() {
+            self.fetch_revision_of_pod(object, &owner, lookups)?.map(match_template)
+        } else {
+            let job = evaluation.validate_created_job(&owner, Some(object.get_dotted("metadata.name")));
+            job.map(|job| match_violations(current, &job).iter().map(Option::is_some).collect())
         };
-        let mut template_containers = BTreeMap::new();
-        for list in ContainerList::ALL {
-            let containers = stateful_set.get_dotted("spec.template.spec").get(list.get_key()).as_array();
-            template_containers.extend(containers.iter().map(|container| (container.get("name").as_str(), container)));
-        }
-        let allows_tags = self.settings.allow_changes.contains(&AllowedChange::ImageTags);
-        ChangedContainers::new(&pod_view, &|view| {
-            let PathScope::Container(list, index) = view.part.scope else { return true };
-            let container = parsed_pod.get("spec").get(list.get_key()).as_array().get(index);
-            !container.zip(template_containers.get(view.part.name)).is_some_and(|(container, template)| {
-                let is_unchanged = |key: &str| container.get(key).is_equal(template.get(key));
-                (is_unchanged("image")
-                    || (allows_tags && is_same_repository(container.get("image"), template.get("image"))))
-                    && is_unchanged("command")
-                    && is_unchanged("args")
-            })
-        })
+        flags.iter_mut().zip(more_flags.unwrap_or_default()).for_each(|(flag, is_matched)| *flag |= is_matched);
+        Ok(flags)
     }
 }
 
-/// The status must be current, or a partition could be set and removed again before the lookup.
-fn is_from_current_template(pod: &Json, stateful_set: &Json) -> bool {
-    let (strategy, status) = (stateful_set.get_dotted("spec.updateStrategy"), stateful_set.get("status"));
-    (strategy.get("type").as_str() == "OnDelete" || strategy.get_dotted("rollingUpdate.partition").as_i64() == Some(0))
-        && status.get("observedGeneration").is_equal(stateful_set.get_dotted("metadata.generation"))
-        && status.get("updateRevision").is_equal(pod.get_dotted("metadata.labels.controller-revision-hash"))
+/// The API server adds the selector's labels to a Job's template before validating webhooks run.
+fn is_same_job_template(job_template: &Json, source_template: &Json) -> bool {
+    let [job_template, source_template] = [job_template.to_deep_parsed(), source_template.to_deep_parsed()];
+    let [metadata, source_metadata] = [job_template.get("metadata"), source_template.get("metadata")];
+    job_template.get("spec").is_equal(source_template.get("spec"))
+        && metadata.is_equal_ignoring(source_metadata, &|key| key == "labels")
+        && metadata.get("labels").is_equal_ignoring(source_metadata.get("labels"), &is_controller_label)
 }

@@ -1,12 +1,12 @@
 //! A violation that the stored object has does not deny, unless it affects a changed container.
 
-use std::borrow::Cow;
-
 use super::WorkloadRatchet;
 use super::changed_containers::ChangedContainers;
-use super::template_diff::{is_suspended_job_placement, list_changed_containers};
-use super::templates::{is_template_changed, select_pod};
-use super::violation_matching::{ViolationMatches, match_violations};
+use super::permitted_change::is_suspended_job;
+use super::template_diff::is_queue_key;
+use super::templates::is_template_changed;
+use super::violation_matching::match_violations;
+use super::workload_update::WorkloadUpdate;
 use crate::exemptions::ObjectExemptions;
 use crate::json::{Json, split_dotted_path};
 use crate::kubernetes::PathScope;
@@ -16,150 +16,135 @@ use crate::lifecycle::gate::find_replica_change;
 use crate::model::{Disposition, LookupCache, Phase, Violation};
 use crate::rules::ValidatedObject;
 
-/// What the stored object already had, and what the update changes.
-#[derive(Default)]
-struct Baseline<'w, 'a> {
-    /// For each violation of the updated object, whether the stored object has it.
-    existing_flags: Vec<bool>,
-    changed_containers: ChangedContainers,
-    template_change: TemplateChange<'w, 'a>,
+/// What the stored object already had.
+pub struct Baseline<'b, 'a> {
+    pub stored: ValidatedObject<'b, 'a>,
+    pub exemptions: ObjectExemptions<'a>,
+    /// For each violation of the updated object, the index of the same one in `stored`.
+    pub stored_indexes: Vec<Option<usize>>,
+    /// Whether new pods will run the updated template.
+    pub replaces_pods: bool,
 }
 
-#[derive(Clone, Copy, Default)]
-enum TemplateChange<'w, 'a> {
-    /// The update replaces no pod.
-    #[default]
-    None,
-    /// Every pod will be replaced by a new one, which is validated in full.
-    NotRatcheted,
-    /// The replacement pods keep the violations that affect no changed container.
-    Ratcheted(WorkloadRatchet<'w, 'a>),
-}
-
+/// Applies the exemptions, and ratchets the violations that the stored object has.
 pub fn ratchet_update<'a>(
     evaluation: &Evaluation<'a>,
     object: &Json<'a>,
-    current: ValidatedObject<'_, 'a>,
+    current: &mut ValidatedObject<'_, 'a>,
     exemptions: &ObjectExemptions,
     lookups: &mut LookupCache,
-) -> Vec<Violation> {
-    let has_baseline = evaluation.old_object.is_set() && !current.violations.is_empty();
-    let baseline = if has_baseline { build_baseline(evaluation, object, &current) } else { Baseline::default() };
-    let (mut violations, mut existing_flags) = (current.violations, baseline.existing_flags.iter());
-    let (mut verification, mut distinct_containers) = (None, None);
-    violations.retain_mut(|violation| {
-        let (scope, is_existing) = (violation.path.scope, existing_flags.next() == Some(&true));
+) {
+    let Evaluation { target, old_object, phase, .. } = evaluation;
+    let baseline =
+        (old_object.is_set() && !current.violations.is_empty()).then(|| Baseline::new(evaluation, object, current));
+    let mut update = WorkloadRatchet::new(evaluation).zip(baseline.as_ref()).and_then(|(workloads, baseline)| {
+        WorkloadUpdate::new(workloads, object, current, baseline, exemptions, lookups)
+    });
+    let pods = baseline
+        .as_ref()
+        .and_then(|_| Pod::from_object(&target.kind, object).zip(Pod::from_object(&target.kind, old_object)));
+    let changed_images =
+        pods.map(|(pod, old_pod)| ChangedContainers::from_images(&pod, &old_pod, |a, b| a == b)).unwrap_or_default();
+    let mut container_exemptions = ContainerExemptions::new(exemptions);
+    // A terminating workload creates no pods.
+    let replaces_pods =
+        baseline.as_ref().is_some_and(|baseline| baseline.replaces_pods) && *phase != Phase::Terminating;
+    let mut stored_violations = baseline.iter().flat_map(Baseline::iter_matches);
+    let is_started =
+        baseline.is_some() && find_replica_change(object, old_object).is_some_and(|change| change.old_replicas == 0);
+    current.violations.retain_mut(|violation| {
+        let (scope, stored) = (violation.path.scope, stored_violations.next().flatten());
+        let is_existing = stored.is_some() || (is_started && is_below_minimum_replicas(violation));
         if exemptions.apply_exemption(violation, scope) {
             return !violation.is_unresolved || (violation.disposition == Disposition::Warned && !is_existing);
         }
-        if !is_existing {
-            return true;
+        if let Some((update, stored)) =
+            update.as_mut().zip(stored).filter(|(update, _)| update.decides_violation(violation))
+        {
+            return update.ratchet_violation(violation, stored, lookups);
         }
-        let mut affected = baseline.changed_containers.list_affected_containers(&scope);
-        // Every pod-level violation affects all changed containers, which would take quadratic time.
-        if scope == PathScope::Pod {
-            affected = distinct_containers.get_or_insert_with(|| exemptions.list_distinct_containers(affected));
+        if !is_existing || violation.is_unresolved {
+            return !is_existing;
         }
-        let template_change = if scope == PathScope::Object { TemplateChange::None } else { baseline.template_change };
-        if violation.is_unresolved {
-            // The pods would inherit an invalid value from the template, so a changed container needs the lookup.
-            return matches!(template_change, TemplateChange::Ratcheted(_)) && !affected.is_empty();
-        }
-        match template_change {
-            TemplateChange::NotRatcheted => violation.append_note("a changed template is not ratcheted"),
-            TemplateChange::Ratcheted(workloads) if !workloads.settings.matches_control(&violation.control_id) => {
-                violation.append_note("existingWorkloads does not ratchet this rule in a changed template");
-            }
-            TemplateChange::Ratcheted(_) if !affected.is_empty() => {
-                violation.append_note("an old violation is not ratcheted in a changed container or pod; see existingWorkloads.allowChanges");
-            }
-            TemplateChange::Ratcheted(workloads) if violation.disposition == Disposition::Denied => {
-                match verification.get_or_insert_with(|| workloads.verify_replacement(object, lookups)) {
-                    Ok(()) => violation.disposition = Disposition::Ratcheted,
-                    Err(cause) => violation.append_note(&format!("the replacement pods would be denied: {cause}")),
-                }
-            }
-            TemplateChange::Ratcheted(_) | TemplateChange::None if affected.is_empty() => violation.disposition = Disposition::Ratcheted,
-            // A changed container counts as the only container of a new pod, for exemptions too.
-            _ if affected.iter().all(|container| exemptions.covers_violation(violation, *container)) => {
-                affected.iter().any(|container| exemptions.apply_exemption(violation, *container) && violation.disposition == Disposition::Warned);
-            }
-            _ => violation.append_note("a new image or container is not ratcheted"),
+        if replaces_pods && scope != PathScope::Object {
+            violation.append_note("a changed template is not ratcheted");
+        } else if changed_images.list_affected_containers(&scope).is_empty() {
+            violation.disposition = Disposition::Ratcheted;
+        } else if !container_exemptions.apply_exemptions(violation, &changed_images) {
+            violation.append_note("a new image or container is not ratcheted");
         }
         true
     });
-    violations
 }
 
-fn build_baseline<'w, 'a>(
-    evaluation: &'w Evaluation<'a>,
-    object: &Json<'a>,
-    current: &ValidatedObject<'_, 'a>,
-) -> Baseline<'w, 'a> {
-    let (kind, old_object) = (&evaluation.target.kind, &evaluation.old_object);
-    let replaces_pods = is_template_changed(kind, object, old_object)
-        && !is_suspended_job_placement(kind, object, old_object, evaluation.workloads.is_some());
-    let workloads = WorkloadRatchet::new(evaluation).filter(|_| replaces_pods);
-    let old_exemptions = evaluation.exemptions.match_object(kind, old_object);
-    let mut stored = evaluation.rules.validate_object(old_object, old_object, &old_exemptions);
-    // A violation that an image exempted must not outlive that image. The check on changed containers ensures
-    // this, except for lookups, for paths outside the pod, and where `allowChanges` permits another tag.
-    let exempt_violations = stored.violations.extract_if(.., |violation| {
-        let escapes_container_check =
-            violation.is_unresolved || violation.path.scope == PathScope::Object || workloads.is_some();
-        escapes_container_check && old_exemptions.is_exempt_by_image(violation)
-    });
-    let exempt_violations: Vec<_> = exempt_violations.collect();
-    let ViolationMatches { current_flags: mut existing_flags, stored_flags } = match_violations(current, &stored);
-    // An autoscaler starts a stopped workload with one replica, whatever its minimum is.
-    if existing_flags.contains(&false)
-        && find_replica_change(object, old_object).is_some_and(|change| change.old_replicas == 0)
-    {
-        for (violation, flag) in current.violations.iter().zip(&mut existing_flags) {
-            *flag |= violation.ratchet_key.as_ref().is_some_and(|key| key.is_below_minimum)
-                && violation.path.iter_segments().eq(split_dotted_path("spec.replicas"));
-        }
+/// An autoscaler starts a stopped workload with one replica, whatever its minimum is.
+fn is_below_minimum_replicas(violation: &Violation) -> bool {
+    violation.ratchet_key.as_ref().is_some_and(|key| key.is_below_minimum)
+        && violation.path.iter_segments().eq(split_dotted_path("spec.replicas"))
+}
+
+impl<'b, 'a> Baseline<'b, 'a> {
+    fn new(evaluation: &'b Evaluation<'a>, object: &Json<'a>, current: &ValidatedObject) -> Self {
+        let (kind, old_object) = (&evaluation.target.kind, &evaluation.old_object);
+        let exemptions = evaluation.exemptions.match_object(kind, old_object);
+        let mut stored = evaluation.validate_object(old_object, old_object, &exemptions);
+        // A violation that an image exempted must not outlive that image. No check on containers covers these.
+        stored.violations.retain(|violation| {
+            !((violation.is_unresolved || violation.path.scope == PathScope::Object)
+                && exemptions.is_exempt_by_image(violation))
+        });
+        let replaces_pods = is_template_changed(kind, object, old_object) && !is_job_placement(evaluation, object);
+        Baseline { stored_indexes: match_violations(current, &stored), stored, exemptions, replaces_pods }
     }
-    let Some((pod, old_pod)) = Pod::from_object(kind, object).zip(Pod::from_object(kind, old_object)) else {
-        return Baseline { existing_flags, ..Baseline::default() };
+
+    /// For each violation of the updated object, the same one in the stored object.
+    pub fn iter_matches(&self) -> impl Iterator<Item = Option<&Violation>> {
+        self.stored_indexes.iter().map(|index| self.stored.violations.get((*index)?))
+    }
+}
+
+/// Whether the update changes only the scheduling fields and template metadata of a suspended Job, as a queueing
+/// controller does. Metadata can drive a sidecar injector, so `existingWorkloads` limits it to that controller's keys.
+fn is_job_placement(evaluation: &Evaluation, job: &Json) -> bool {
+    let is_unchanged = |path: &str, is_ignored: &dyn Fn(&str) -> bool| {
+        let [value, old_value] = [job, &evaluation.old_object].map(|job| job.get_dotted(path).to_shallow_parsed());
+        value.is_equal_ignoring(&old_value, is_ignored)
     };
-    let (changed_containers, template_change) = match workloads {
-        Some(workloads) => {
-            // Only the violations that changed can make a change a fix.
-            let mut stored_flags = stored_flags.into_iter();
-            stored
-                .violations
-                .retain(|violation| stored_flags.next() == Some(false) || violation.get_excess().is_some());
-            stored.violations.extend(exempt_violations);
-            let changed = current
-                .violations
-                .iter()
-                .zip(&existing_flags)
-                .filter(|(violation, flag)| !**flag || violation.get_excess().is_some());
-            let current = ValidatedObject {
-                object: Cow::Borrowed(&current.object),
-                violations: changed.map(|(violation, _)| violation.clone()).collect(),
-            };
-            let templates =
-                [object, old_object].map(|object| object.get_dotted(kind.get_pod_template_path().unwrap_or_default()));
-            let changed_containers = match list_changed_containers(
-                workloads.settings,
-                templates,
-                &select_pod(kind, &current),
-                &select_pod(kind, &stored),
-            ) {
-                Some(scopes) => {
-                    ChangedContainers::new(&pod, &|container| scopes.binary_search(&container.part.scope).is_ok())
-                }
-                None => ChangedContainers::from_pod_level_change(&pod),
-            };
-            (changed_containers, TemplateChange::Ratcheted(workloads))
+    let is_ignored_metadata = |key: &str| evaluation.workloads.is_none() || is_queue_key(key);
+    is_suspended_job(evaluation, &evaluation.old_object)
+        && is_unchanged("spec.template.spec", &|key| {
+            matches!(key, "affinity" | "nodeSelector" | "schedulingGates" | "tolerations")
+        })
+        && is_unchanged("spec.template.metadata.labels", &is_ignored_metadata)
+        && is_unchanged("spec.template.metadata.annotations", &is_ignored_metadata)
+}
+
+/// A changed container of a pod counts as the only container of a new pod, for exemptions too.
+pub struct ContainerExemptions<'c> {
+    exemptions: &'c ObjectExemptions<'c>,
+    /// Every pod-level violation affects all changed containers, which would take quadratic time.
+    distinct_containers: Option<Vec<PathScope>>,
+}
+
+impl<'c> ContainerExemptions<'c> {
+    pub fn new(exemptions: &'c ObjectExemptions<'c>) -> Self {
+        ContainerExemptions { exemptions, distinct_containers: None }
+    }
+
+    /// Returns whether `violation` affects containers of `changed`, and all of them are exempt from it.
+    pub fn apply_exemptions(&mut self, violation: &mut Violation, changed: &ChangedContainers) -> bool {
+        let (exemptions, scope) = (self.exemptions, violation.path.scope);
+        let mut affected = changed.list_affected_containers(&scope);
+        if scope == PathScope::Pod {
+            affected = self.distinct_containers.get_or_insert_with(|| exemptions.list_distinct_containers(affected));
         }
-        // A terminating workload creates no pods.
-        None if replaces_pods && evaluation.phase != Phase::Terminating => {
-            (ChangedContainers::default(), TemplateChange::NotRatcheted)
+        let is_covered =
+            !affected.is_empty() && affected.iter().all(|container| exemptions.covers_violation(violation, *container));
+        for container in affected.iter().filter(|_| is_covered) {
+            if exemptions.apply_exemption(violation, *container) && violation.disposition == Disposition::Warned {
+                break;
+            }
         }
-        None => (ChangedContainers::from_images(&pod, &old_pod), TemplateChange::None),
-    };
-    Baseline { existing_flags, changed_containers, template_change }
+        is_covered
+    }
 }

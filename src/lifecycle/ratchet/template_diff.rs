@@ -2,12 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::effective_values::{EffectiveValues, is_equivalent};
 use super::item_paths::{ItemPaths, UnnamedItems, format_item, push_key};
 use crate::json::Json;
+use crate::kubernetes::controller_fields::is_controller_label;
 use crate::kubernetes::list_item::build_item_identity;
-use crate::kubernetes::{ContainerList, FieldPath, ImageReference, Kind, PathScope};
+use crate::kubernetes::{ContainerList, FieldPath, ImageReference, PathScope};
 use crate::rules::ValidatedObject;
-use crate::settings::existing_workloads::{AllowedChange, ExistingWorkloads};
+use crate::settings::existing_workloads::AllowedChange;
+
+pub const RESTART_ANNOTATION: &str = "kubectl.kubernetes.io/restartedAt";
 
 /// Stands for a list item in a path of keys.
 const ITEM: &str = "[]";
@@ -16,29 +20,46 @@ const ITEM: &str = "[]";
 const CODE_KEYS: [&str; 9] =
     ["args", "command", "env", "envFrom", "exec", "image", "volumeDevices", "volumeMounts", "workingDir"];
 
-/// The sorted containers that differ between `[template, old_template]`, or `None` for a pod-level change.
-///
-/// `current` and `stored` hold the violations of the two templates, with the paths of a Pod.
-pub fn list_changed_containers(
-    settings: &ExistingWorkloads,
-    templates: [&Json; 2],
+/// What an editor may change in this request, in addition to the fixed table.
+#[derive(Clone, Copy)]
+pub struct Permissions<'p> {
+    pub allowed_changes: &'p [AllowedChange],
+    /// The object is a pod or a suspended Job, which a queueing controller can manage.
+    pub is_queued: bool,
+    /// The sender may choose its nodes.
+    pub may_place: bool,
+    /// `automountServiceAccountToken` has the same effect.
+    pub keeps_token: bool,
+}
+
+pub struct TemplateChanges {
+    /// The containers that differ, or `None` for a pod-level change.
+    pub containers: Option<Vec<PathScope>>,
+    /// Such as `spec.volumes` and `spec.containers[app].image`.
+    pub fields: BTreeSet<String>,
+}
+
+/// The two templates are fully parsed. `current` and `stored` hold their violations, with the paths of a Pod.
+pub fn diff_templates(
+    permissions: Permissions,
+    values: &EffectiveValues,
+    [template, old_template]: &[Json; 2],
     current: &ValidatedObject,
     stored: &ValidatedObject,
-) -> Option<Vec<PathScope>> {
-    let [template, old_template] = templates.map(Json::to_deep_parsed);
+) -> TemplateChanges {
     let mut diff = TemplateDiff {
-        settings,
+        permissions,
+        values,
         specs: [template.get("spec"), old_template.get("spec")],
         fixed_paths: BTreeSet::new(),
-
         keys: Vec::new(),
         item_path: String::new(),
+        container_name: "",
+        changed_fields: BTreeSet::new(),
     };
     diff.find_fixed_paths(current, stored);
-    if !diff.is_unchanged(&template, &old_template, false) {
-        return None;
-    }
-    let (mut scopes, mut paths) = (Vec::new(), ItemPaths::new(&template, UnnamedItems::ByContent));
+    let keeps_pod_level = diff.is_unchanged(template, old_template, false);
+    let (mut scopes, mut paths) = (Vec::new(), ItemPaths::new(template, UnnamedItems::ByContent));
     for list in ContainerList::ALL {
         let mut old_containers = BTreeMap::new();
         let old_list = old_template.get("spec").get(list.get_key()).as_array();
@@ -46,64 +67,40 @@ pub fn list_changed_containers(
         for (index, container) in template.get("spec").get(list.get_key()).as_array().iter().enumerate() {
             diff.keys = vec!["spec", list.get_key(), ITEM];
             diff.item_path = paths.format_path(&FieldPath::from_pod_field("", PathScope::Container(list, index), ""));
-            let old_container = old_containers.get(container.get("name").as_str());
+            diff.container_name = container.get("name").as_str();
+            let old_container = old_containers.get(diff.container_name);
+            diff.changed_fields.extend(old_container.is_none().then(|| format!("spec.{}", list.get_key())));
             if !old_container.is_some_and(|old_container| diff.is_unchanged(container, old_container, false)) {
                 scopes.push(PathScope::Container(list, index));
             }
         }
     }
-    Some(scopes)
+    TemplateChanges { containers: keeps_pod_level.then_some(scopes), fields: diff.changed_fields }
 }
 
-/// The API server adds the selector's labels to a Job's template before validating webhooks run.
-pub fn is_same_job_template(job_template: &Json, source_template: &Json) -> bool {
-    let is_generated =
-        |key: &str| matches!(key.trim_start_matches("batch.kubernetes.io/"), "controller-uid" | "job-name");
-    let [job_template, source_template] = [job_template.to_deep_parsed(), source_template.to_deep_parsed()];
-    let [metadata, source_metadata] = [job_template.get("metadata"), source_template.get("metadata")];
-    job_template.get("spec").is_equal(source_template.get("spec"))
-        && metadata.is_equal_ignoring(source_metadata, &|key| key == "labels")
-        && metadata.get("labels").is_equal_ignoring(source_metadata.get("labels"), &is_generated)
+/// Whether a label or an annotation belongs to a queueing controller such as Kueue.
+pub fn is_queue_key(key: &str) -> bool {
+    key.split_once('/').is_some_and(|(prefix, _)| prefix.ends_with(".x-k8s.io"))
 }
 
-/// Whether the update changes only the scheduling fields and template metadata of a suspended Job, as a queueing
-/// controller does. Metadata can drive a sidecar injector, so `restricts_metadata` limits it to `*.x-k8s.io/` keys.
-pub fn is_suspended_job_placement(kind: &Kind, job: &Json, old_job: &Json, restricts_metadata: bool) -> bool {
-    let is_unchanged = |path: &str, is_ignored: &dyn Fn(&str) -> bool| {
-        let [value, old_value] = [job, old_job].map(|job| job.get_dotted(path).to_shallow_parsed());
-        value.is_equal_ignoring(&old_value, is_ignored)
-    };
-    let is_queue_key =
-        |key: &str| !restricts_metadata || key.split_once('/').is_some_and(|(prefix, _)| prefix.ends_with(".x-k8s.io"));
-    kind.is("batch", "Job")
-        && old_job.get_dotted("spec.suspend").is_true()
-        && is_unchanged("spec.template.spec", &|key| {
-            matches!(key, "affinity" | "nodeSelector" | "schedulingGates" | "tolerations")
-        })
-        && is_unchanged("spec.template.metadata.labels", &is_queue_key)
-        && is_unchanged("spec.template.metadata.annotations", &is_queue_key)
-}
-
-pub fn is_same_pod_spec(template: &Json, other_template: &Json) -> bool {
-    template.to_deep_parsed().get("spec").is_equal(other_template.to_deep_parsed().get("spec"))
-}
-
-pub fn is_same_repository(image: &Json, other_image: &Json) -> bool {
-    let images = ImageReference::parse(image.as_str()).zip(ImageReference::parse(other_image.as_str()));
+pub fn is_same_repository(image: &str, other_image: &str) -> bool {
+    let images = ImageReference::parse(image).zip(ImageReference::parse(other_image));
     images.is_some_and(|(image, other_image)| image.has_same_repository(&other_image))
 }
 
 struct TemplateDiff<'d> {
-    settings: &'d ExistingWorkloads,
+    permissions: Permissions<'d>,
+    values: &'d EffectiveValues<'d>,
     /// The new and the old pod spec.
     specs: [&'d Json<'d>; 2],
     /// The item paths of the violating fields that the update fixes.
     fixed_paths: BTreeSet<String>,
-
     /// The current position, with `ITEM` for each index.
     keys: Vec<&'d str>,
     /// The current position, with the identity of each item.
     item_path: String,
+    container_name: &'d str,
+    changed_fields: BTreeSet<String>,
 }
 
 impl<'d> TemplateDiff<'d> {
@@ -144,10 +141,13 @@ impl<'d> TemplateDiff<'d> {
         match (value, old_value) {
             (Json::Object(_) | Json::Null, Json::Object(_) | Json::Null) => {
                 let removed = old_value.as_object().iter().filter(|(key, _)| !value.get(key).is_set());
-                let mut keys = value.as_object().iter().chain(removed).map(|(key, _)| &**key);
-                keys.all(|key| {
-                    self.visit_child(key, None, |diff| diff.is_unchanged(value.get(key), old_value.get(key), is_in_fix))
-                })
+                let keys = value.as_object().iter().chain(removed).map(|(key, _)| &**key);
+                // Every member is visited, so that a denial names all changed fields.
+                let changed_keys = keys.filter(|key| {
+                    !self
+                        .visit_child(key, None, |diff| diff.is_unchanged(value.get(key), old_value.get(key), is_in_fix))
+                });
+                changed_keys.count() == 0
             }
             (Json::Array(_) | Json::Null, Json::Array(_) | Json::Null) => {
                 self.is_list_unchanged(value.as_array(), old_value.as_array(), is_in_fix)
@@ -166,6 +166,16 @@ impl<'d> TemplateDiff<'d> {
         }
         self.keys.push(key);
         let result = visit(self);
+        self.changed_fields.extend(match self.keys.as_slice() {
+            _ if result => None,
+            ["spec", key] => Some(format!("spec.{key}")),
+            ["spec", list, ITEM, key] if !self.container_name.is_empty() => {
+                Some(format!("spec.{list}[{}].{key}", self.container_name))
+            }
+            ["metadata", map @ ("annotations" | "labels"), key] => Some(format!("metadata.{map}[{key}]")),
+            ["metadata", key] if !matches!(*key, "annotations" | "labels") => Some(format!("metadata.{key}")),
+            _ => None,
+        });
         self.keys.pop();
         self.item_path.truncate(length);
         result
@@ -237,23 +247,52 @@ impl<'d> TemplateDiff<'d> {
     }
 
     fn is_permitted_change(&self, value: &Json, old_value: &Json) -> bool {
-        let allows = |change| self.settings.allow_changes.contains(&change);
+        self.keeps_effective_value(value, old_value) || self.is_listed_change(value, old_value)
+    }
+
+    /// Whether the change only writes or removes a default.
+    fn keeps_effective_value(&self, value: &Json, old_value: &Json) -> bool {
+        match self.keys.as_slice() {
+            ["spec", "automountServiceAccountToken"] => self.permissions.keeps_token,
+            ["spec", "securityContext", key] => self.values.keeps_pod_value(key),
+            ["spec", _, ITEM, "securityContext", key] => self.values.keeps_container_value(self.container_name, key),
+            ["spec", key] => {
+                is_equivalent(key, [value, old_value]) && is_equivalent(key, self.values.get_spec_values(key))
+            }
+            ["spec", "nodeSelector", _] => false,
+            ["spec", .., key] => is_equivalent(key, [value, old_value]),
+            _ => false,
+        }
+    }
+
+    fn is_listed_change(&self, value: &Json, old_value: &Json) -> bool {
+        let Permissions { allowed_changes, is_queued, may_place, .. } = self.permissions;
+        let allows = |change| allowed_changes.contains(&change);
         match self.keys.as_slice() {
             // Each container is compared separately.
             ["spec", "containers" | "initContainers" | "ephemeralContainers"] => true,
-            ["metadata", "annotations", "kubectl.kubernetes.io/restartedAt"]
-            | ["spec", "resources"]
+            ["metadata", "annotations", RESTART_ANNOTATION]
+            | ["metadata", "labels", "app.kubernetes.io/version" | "chart" | "helm.sh/chart"]
+            | ["spec", "resources" | "schedulingGates"]
             | ["spec", _, ITEM, "resources"] => true,
+            ["metadata", _, key] if is_queued && is_queue_key(key) => true,
+            ["metadata", "annotations", key] => key.starts_with("checksum/"),
+            ["metadata", "labels", key] => is_controller_label(key),
+            ["spec", _, ITEM, "livenessProbe" | "readinessProbe" | "startupProbe", key] => {
+                key.ends_with("Seconds") || key.ends_with("Threshold")
+            }
             ["metadata", "annotations" | "labels"] => allows(AllowedChange::Metadata),
             ["spec", "affinity" | "nodeSelector" | "tolerations" | "topologySpreadConstraints"] => {
-                allows(AllowedChange::Scheduling)
+                may_place || allows(AllowedChange::Scheduling)
             }
             // Any other type of volume could supply a container with other files.
             ["spec", "volumes", ITEM] => {
                 value.get("emptyDir").is_set() && !old_value.get("emptyDir").is_set() && self.contains_fixed_path()
             }
             ["spec", _, ITEM, "env" | "envFrom"] => allows(AllowedChange::Env),
-            ["spec", _, ITEM, "image"] => allows(AllowedChange::ImageTags) && is_same_repository(value, old_value),
+            ["spec", _, ITEM, "image"] => {
+                allows(AllowedChange::ImageTags) && is_same_repository(value.as_str(), old_value.as_str())
+            }
             ["spec", _, ITEM, "volumeMounts", ITEM, "readOnly"]
             | [.., "securityContext", "runAsNonRoot" | "readOnlyRootFilesystem"] => value.is_true(),
             [.., "securityContext", "allowPrivilegeEscalation"] => value.as_bool() == Some(false),

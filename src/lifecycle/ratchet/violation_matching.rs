@@ -5,16 +5,15 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::item_narrowing::NarrowingComparison;
 use super::item_paths::{ItemPaths, UnnamedItems, push_key};
+use crate::json::PathSegment;
+use crate::kubernetes::PathScope;
+use crate::kubernetes::server_defaults::is_implicit_default;
 use crate::model::Violation;
 use crate::rules::ValidatedObject;
 
-/// For each violation of the two objects, whether the other has it too. One violation matches at most one other.
-pub struct ViolationMatches {
-    pub current_flags: Vec<bool>,
-    pub stored_flags: Vec<bool>,
-}
-
-pub fn match_violations(current: &ValidatedObject, baseline: &ValidatedObject) -> ViolationMatches {
+/// For each violation of `current`, the index of the same one in `baseline`. Each index occurs at most once.
+pub fn match_violations(current: &ValidatedObject, baseline: &ValidatedObject) -> Vec<Option<usize>> {
+    let mut baseline_indexes = vec![None; current.violations.len()];
     let mut flags = vec![false; current.violations.len()];
     let mut stored_flags = vec![false; baseline.violations.len()];
     for pass in [MatchingPass::Equal, MatchingPass::Reduced] {
@@ -36,9 +35,10 @@ pub fn match_violations(current: &ValidatedObject, baseline: &ValidatedObject) -
         });
         for (index, stored_index) in matches {
             flags.get_mut(index).into_iter().chain(stored_flags.get_mut(stored_index)).for_each(|flag| *flag = true);
+            baseline_indexes.get_mut(index).into_iter().for_each(|slot| *slot = Some(stored_index));
         }
     }
-    ViolationMatches { current_flags: flags, stored_flags }
+    baseline_indexes
 }
 
 #[derive(Clone, Copy)]
@@ -75,7 +75,7 @@ impl MatchingPass {
 
     /// The value comes first, because many paths have the same long prefix.
     fn build_key(self, item_path: &str, violation: &Violation) -> String {
-        let value = match (self, violation.get_excess(), violation.value.as_deref()) {
+        let value = match (self, violation.get_excess(), get_compared_value(violation)) {
             (_, None, value) => value.map(Cow::Borrowed),
             (MatchingPass::Equal, Some(excess), value) => Some(format!("{value:?} {:?}", excess.bound).into()),
             (MatchingPass::Reduced, Some(excess), _) => Some(if excess.is_upper_bound { "max" } else { "min" }.into()),
@@ -100,11 +100,21 @@ impl MatchingPass {
     }
 }
 
+/// `None` if the value means the same as an unset field, or is not part of the violation's identity.
+fn get_compared_value(violation: &Violation) -> Option<&str> {
+    let value =
+        violation.value.as_deref().filter(|_| !violation.ratchet_key.as_ref().is_some_and(|key| key.ignores_value))?;
+    let is_default = violation.path.scope != PathScope::Object
+        && matches!(value, "true" | "false")
+        && matches!(violation.path.iter_segments().last(), Some(PathSegment::Key(key)) if is_implicit_default(&key, value));
+    (!is_default).then_some(value)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::json::{Json, Schema};
-    use crate::kubernetes::{FieldPath, PathScope};
+    use crate::kubernetes::FieldPath;
     use crate::model::{Action, RuleId};
 
     /// Reports the field `v` of every item of `items` under `control`.
@@ -140,14 +150,14 @@ mod tests {
             (r#"[{"v":1},{"v":1}]"#, r#"[{"v":1},{"v":1},{"v":1}]"#, &[true, true, false]),
             ("[]", r#"[{"v":1}]"#, &[false]),
         ] {
-            let matches = match_violations(&build_validated("r", current), &build_validated("r", stored)).current_flags;
-            assert_eq!(matches, expected, "{stored} to {current}");
+            let matches = match_violations(&build_validated("r", current), &build_validated("r", stored));
+            assert_eq!(Vec::from_iter(matches.iter().map(Option::is_some)), expected, "{stored} to {current}");
         }
     }
 
     #[test]
     fn matches_only_same_control() {
         let [current, stored] = ["a", "b"].map(|control| build_validated(control, r#"[{"v":1}]"#));
-        assert_eq!(match_violations(&current, &stored).current_flags, [false]);
+        assert_eq!(match_violations(&current, &stored), [None]);
     }
 }

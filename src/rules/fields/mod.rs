@@ -12,9 +12,9 @@ mod parsing;
 mod remediation;
 mod roots;
 
-use super::{Rule, RuleInput, RuleRequirements, RuleTarget, ScaleSupport};
+use super::{AgeLimit, Rule, RuleInput, RuleRequirements, RuleTarget, ScaleSupport};
 use crate::json::{Json, ParseError};
-use crate::kubernetes::{Kind, RequestTarget};
+use crate::kubernetes::{FieldPath, Kind, RequestTarget};
 use crate::model::{ControlId, LookupCache, Violation};
 use crate::patching::PatchBuilder;
 use crate::settings::RuleSettings;
@@ -39,6 +39,7 @@ impl Rule for FieldRule {
             reads_server_defaults: self.each.is_some(),
             compares_old_template: self.each.is_some() && self.check.immutable,
             depends_on_other_edits: self.iter_writes().next().is_some(),
+            age_limit: self.created_after.as_ref().map_or(AgeLimit::None, |time| AgeLimit::WritesFrom(time.start)),
         }
     }
 
@@ -64,6 +65,11 @@ impl Rule for FieldRule {
             violation.set_message(&self.message);
         }
         evaluator.report_errors();
+        for violation in violations.iter_mut().skip(first_index) {
+            let read_paths = violation.ratchet_key.iter().flat_map(|key| &key.read_paths);
+            let is_in_baseline_field = || read_paths.chain([&violation.path]).any(FieldPath::is_in_baseline_field);
+            violation.is_host_access = self.host_access.unwrap_or_else(is_in_baseline_field);
+        }
     }
 
     fn resolve_lookup(&self, violation: &mut Violation, target: &RequestTarget, lookups: &mut LookupCache) -> bool {

@@ -33,7 +33,10 @@ pub fn check_restricted(pod: &Pod, version: Version, collector: &mut ViolationCo
         let dropped = container.part.context.get_capabilities().get_drop();
         if !dropped.iter().any(|name| name.as_str() == "ALL") {
             let path = container.part.build_path("securityContext.capabilities.drop");
-            collector.add_violation(path, dropped.to_reported_value(), "it must include ALL");
+            let violation = collector.add_violation(path, dropped.to_reported_value(), "it must include ALL");
+            if violation.value.is_some() {
+                violation.set_identity(String::new());
+            }
         }
     }
 }

@@ -81,6 +81,7 @@ fn run_checks(pod: &Pod, standard: &Standard, skipped_level: Level, action: Acti
         if skipped_level < level && level <= standard.level && first_version <= standard.version.minor {
             let (control_id, first_index) = (PodSecurity::ID.with_control(control), violations.len());
             check(pod, standard.version, &mut ViolationCollector::new(control_id, action, violations));
+            violations.iter_mut().skip(first_index).for_each(|violation| violation.is_host_access = level == Baseline);
             if let Some(note) = &standard.invalid_label_note {
                 violations.iter_mut().skip(first_index).for_each(|violation| violation.append_note(note));
             }

@@ -34,7 +34,9 @@ pub fn check_volume_types(pod: &Pod, _: Version, collector: &mut ViolationCollec
         for key in volume.fields.iter_set_keys() {
             if !matches!(key, "name" | "hostPath") && !RESTRICTED_VOLUME_TYPES.contains(&key) {
                 let remediation = "mount this type through a persistentVolumeClaim or csi";
-                collector.add_violation(volume.build_path(""), Some(key.to_owned()), remediation);
+                let violation = collector.add_violation(volume.build_path(""), Some(key.to_owned()), remediation);
+                // Another server or disk is another violation.
+                violation.set_identity(volume.fields.compute_digest());
             }
         }
     }
