@@ -21,8 +21,13 @@ pub fn restore_stored_writes<'a>(
     mut edits: Vec<AppliedEdit>,
 ) -> Vec<AppliedEdit> {
     // Most updates change only metadata, and the edits of an old pod are in its spec.
+    // Each top-level field is compared once, because every container can have edits.
+    let mut is_changed_by_key = BTreeMap::new();
     edits.retain(|edit| {
-        edit.path.iter_segments().next().is_some_and(|key| !object.get_child(&key).is_equal(old_object.get_child(&key)))
+        let Some(key) = edit.path.iter_owned_segments().next() else { return false };
+        *is_changed_by_key
+            .entry(key)
+            .or_insert_with_key(|key| !object.get_child(key).is_equal(old_object.get_child(key)))
     });
     if edits.is_empty() {
         return edits;
