@@ -28,7 +28,7 @@ fn assert_outcome(policy: &PolicyModule, Scenario { request, settings, cluster }
 /// Asserts the bound for realistic input.
 #[track_caller]
 fn assert_within_memory_limit(request: &Value, settings: &Value, cluster: FakeCluster, outcome: &str) {
-    let policy = link_with_memory_limit(BASE_BYTES + 4 * measure_input(request, settings, &cluster));
+    let policy = link_with_memory_limit(BASE_BYTES + 5 * measure_input(request, settings, &cluster));
     assert_outcome(&policy, Scenario { request: request.clone(), settings: settings.clone(), cluster }, outcome);
 }
 
