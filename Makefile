@@ -1,4 +1,5 @@
 WASM_OUT := target/wasm/wasm32-unknown-unknown/wasm
+BUILD_MODULE := scripts/wasm-cargo rustc --locked --package lifecycle-guard --features wapc --crate-type cdylib --profile wasm --
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 # Unoptimized and without wasmtime, which keeps the first build short.
 XTASK_FLAGS := --locked --profile xtask --package xtask --no-default-features
@@ -10,16 +11,20 @@ ORAS_BIN = $$(scripts/conda-bin oras oras)
 KUBECTL_BIN = $$(scripts/conda-bin kubectl kubernetes-client=1.34.3)
 HELM_BIN = $$(scripts/conda-bin helm kubernetes-helm=4.2.0)
 
-.PHONY: all demo test e2e-tests playground playground-tests bench bench-cli bench-workloads dist push fuzz generate lint clean FORCE
+.PHONY: all demo test test-debug-assertions e2e-tests playground playground-tests bench bench-cli bench-workloads dist push fuzz generate lint clean FORCE
 
 all: annotated-policy.wasm
 
 # More optimization or inlining is no faster.
 # The initial heap saves most requests a `memory.grow`.
 policy.wasm: FORCE
-	@scripts/wasm-cargo rustc --locked --package lifecycle-guard --features wapc --crate-type cdylib --profile wasm \
-		-- -Clink-arg=--compress-relocations -Clink-arg=--initial-heap=262144 \
+	@$(BUILD_MODULE) -Clink-arg=--compress-relocations -Clink-arg=--initial-heap=262144 \
 		-Copt-level=2 -Cllvm-args=-inline-threshold=150
+	@cp $(WASM_OUT)/lifecycle_guard.wasm $@
+
+# With debug assertions and overflow checks. It shares the compiled dependencies with policy.wasm.
+debug-policy.wasm: FORCE
+	@$(BUILD_MODULE) -Copt-level=1 -Cdebug-assertions -Coverflow-checks
 	@cp $(WASM_OUT)/lifecycle_guard.wasm $@
 
 # With --workspace, to share the build of wasmtime with the tests.
@@ -36,6 +41,10 @@ demo: policy.wasm
 # POD_SECURITY_DATA: the directory test/testdata of kubernetes/pod-security-admission, or several joined by `:`.
 test: annotated-policy.wasm
 	cargo test --locked --workspace $(if $(POD_SECURITY_DATA),-- --include-ignored)
+
+# The module's tests again. Those of memory bounds and packaging are about the release build.
+test-debug-assertions: debug-policy.wasm
+	POLICY_MODULE=$< cargo test --locked --workspace --test module -- --skip memory:: --skip packaging::
 
 playground: playground/node_modules
 	scripts/wasm-cargo rustc --locked --package lifecycle-guard-playground --crate-type cdylib --profile wasm \

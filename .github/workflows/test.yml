@@ -26,6 +26,7 @@ jobs:
       - uses: ./.github/actions/setup
       - uses: ./.github/actions/cache
       - run: make test POD_SECURITY_DATA="$PWD/pod-security-admission/test/testdata"
+      - run: make test-debug-assertions
       - run: make demo
       - name: Decode the host payloads with the SDK's types
         run: cargo test --locked --manifest-path xtask/baselines/Cargo.toml --package sdk-decode --target-dir target

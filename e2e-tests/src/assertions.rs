@@ -8,8 +8,11 @@ use lifecycle_guard_host::{
 };
 use serde_json::Value;
 
-pub static MODULE: LazyLock<CompiledModule> =
-    LazyLock::new(|| CompiledModule::load(&resolve_project_path("annotated-policy.wasm")).unwrap());
+/// The environment variable `POLICY_MODULE` selects another build, by a path relative to the repository root.
+pub static MODULE: LazyLock<CompiledModule> = LazyLock::new(|| {
+    let path = std::env::var_os("POLICY_MODULE").unwrap_or_else(|| "annotated-policy.wasm".into());
+    CompiledModule::load(&resolve_project_path(path)).unwrap()
+});
 
 pub static POLICY: LazyLock<PolicyModule> = LazyLock::new(|| MODULE.link(None, DEFAULT_TIMEOUT_SECONDS).unwrap());
 
