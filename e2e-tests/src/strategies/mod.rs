@@ -1,6 +1,7 @@
 //! `proptest` strategies for pods, updates and settings, and seeded runners for them.
 
 mod pods;
+mod reencodings;
 mod settings;
 mod updates;
 
@@ -13,6 +14,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng, TestRunner};
 use serde_json::Value;
 
 pub use pods::{generate_pod, generate_pod_or_deployment, generate_stored_object};
+pub use reencodings::{Reencoding, generate_reencoded_spec};
 pub use settings::{generate_settings, generate_strict_settings};
 pub use updates::{Update, generate_debug_update, generate_request, generate_update};
 

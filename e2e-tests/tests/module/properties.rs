@@ -13,6 +13,13 @@ use crate::prelude::*;
 
 const CASE_COUNT: u32 = 600;
 
+/// Adds each rule that `settings` lack, and the options that cause a lookup.
+fn enable_all_rules(settings: &Value) -> Value {
+    let mut all_rules = build_all_rules_settings().with("/nodeDrain", json!({})).with("/existingWorkloads", json!({}));
+    json_patch::merge(&mut all_rules, settings);
+    all_rules.with("/images/mustResolve", true)
+}
+
 #[test]
 fn never_denies_patches_or_looks_up_cleanup() {
     let pointer = select(vec!["/metadata/finalizers", "/metadata/ownerReferences", "/metadata/deletionTimestamp"]);
@@ -20,10 +27,51 @@ fn never_denies_patches_or_looks_up_cleanup() {
         let old = old.with_controller_owner("Job");
         let object =
             (&old).without(pointer).with("/metadata/managedFields", json!([{}])).with("/status/phase", "Failed");
-        validate_request(&build_update_request(&old, &object), &(&settings).with("/images/mustResolve", true))
-            .assert_skipped("cleanup");
+        validate_request(&build_update_request(&old, &object), &enable_all_rules(&settings)).assert_skipped("cleanup");
         let as_new = validate_request(&build_create_request(&object), &settings);
         !as_new.accepted || !as_new.patch.is_empty()
+    });
+}
+
+const BACKUP_KIND: &str = "Backup.example.com";
+
+/// Generates settings with every rule, of which two would write to a Backup and one checks its re-encoded values.
+fn generate_backup_settings() -> impl Strategy<Value = Value> {
+    let check = select(vec![
+        json!({"required": true}),
+        json!({"forbidden": true}),
+        json!({"immutable": true}),
+        json!({"oneOf": ["other"]}),
+        json!({"notMatches": ".*(m|Gi|Z|s)"}),
+        json!({"max": 0}),
+        json!({"existsIn": {"apiVersion": "v1", "kind": "ConfigMap"}}),
+    ]);
+    let path = select(vec!["spec.value", "spec.items[*].value"]);
+    (generate_settings(), check, path).prop_map(|(settings, check, path)| {
+        let default = json!({"name": "tier", "kinds": [BACKUP_KIND], "path": "spec.tier", "default": "silver"});
+        enable_all_rules(&settings)
+            .with("/finalizers/ensure/0/kinds/-", BACKUP_KIND)
+            .with("/fields/-", default)
+            .with("/fields/-", check.with("/name", "value").with("/kinds/-", BACKUP_KIND).with("/path", path))
+    })
+}
+
+#[test]
+fn accepts_reencoded_cleanup_without_lookup_and_patches_only_stored_encoding() {
+    let pointer = select(vec!["/metadata/finalizers", "/metadata/ownerReferences"]);
+    let cases = (generate_reencoded_spec(), pointer, prop::bool::weighted(0.25), generate_backup_settings());
+    check_property(CASE_COUNT, cases, |(spec, pointer, is_terminating, settings)| {
+        let old = build_object("example.com/v1", "Backup", "daily").with("/spec", spec.stored);
+        let old = old.with_finalizer().with_controller_owner("Job");
+        let old = if is_terminating { old.with_deletion_timestamp() } else { old };
+        let cleaned = (&old).without(pointer);
+        let response = validate_request(&build_update_request(&old, &(&cleaned).with("/spec", spec.sent)), &settings);
+        if response.patch.is_empty() || is_terminating {
+            response.assert_skipped("cleanup");
+        } else {
+            assert_eq!((response.accepted, &response.object), (true, &cleaned));
+        }
+        !response.patch.is_empty()
     });
 }
 
