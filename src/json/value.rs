@@ -57,6 +57,7 @@ impl<'a> Json<'a> {
     }
 
     /// Views cannot read a raw value. This check covers untyped access, in every build.
+    #[allow(clippy::assertions_on_constants, reason = "unit tests must reach the error of a release build")]
     fn check_parsed(&self, first_char: char) -> &Self {
         if matches!(self, Json::Raw(text) if text.starts_with(first_char)) {
             debug_assert!(cfg!(test), "a raw value was read before parsing");
