@@ -15,9 +15,7 @@ use crate::policy::Policy;
 use crate::request::{ApiOperation, Submission, build_request, get_subject};
 use crate::result::{ObjectResult, Outcome, RequestDetails, ViolationView};
 use crate::schema::validation::validate_fields;
-use crate::workloads::{
-    find_creating_user, find_inactive_reason, find_top_level_owner, list_dependents, simulate_observed_revision,
-};
+use crate::workloads::{find_creating_user, find_inactive_reason, find_top_level_owner, list_dependents};
 
 /// `creationTimestamp` of an object that exists but has none, and of one that does not exist yet.
 /// They are before and after any time of installation, and before the `skipDefaults` time of the shipped manifests.
@@ -215,7 +213,6 @@ impl<'e> Evaluator<'e> {
                 metadata[key] = default.into();
             }
         }
-        simulate_observed_revision(owner_type, &mut owner);
         let dependents = list_dependents(owner_type, &owner);
         if dependents.is_empty() {
             return Ok(false);

@@ -29,5 +29,5 @@ pub use object::{ObjectKey, ObjectType, is_helm_preamble, resembles_manifest};
 pub use path::join_paths;
 pub use pod_context::PodContext;
 pub use policy::{LabelSelector, Namespaces, Policy, WebhookRule, parse_policies, sort_policies};
-pub use request::{ApiOperation, Submission, UserInfo, build_request};
+pub use request::{ApiOperation, CURRENT_USER, Submission, UserInfo, build_request};
 pub use result::{EditView, ObjectResult, Outcome, RequestDetails, ViolationView, WorkloadName};

@@ -9,6 +9,9 @@ use crate::schema::find_plural;
 use crate::schema::validation::validate_type;
 use crate::server_defaults::apply_server_defaults;
 
+/// The sender of an update that names none. The policy reviews no access for an empty user name.
+pub const CURRENT_USER: &str = "<current user>";
+
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct UserInfo {
@@ -37,7 +40,10 @@ pub struct Submission {
 }
 
 pub fn build_request(submission: Submission, default_namespace: &str) -> Result<Value, FieldError> {
-    let Submission { object, operation, subresource, user } = submission;
+    let Submission { object, operation, subresource, mut user } = submission;
+    if user.username.is_empty() && matches!(operation, ApiOperation::Update { .. }) {
+        user.username = CURRENT_USER.to_owned();
+    }
     let object_type = ObjectType::from_object(&object)?;
     if !is_stored(&object) {
         validate_type(&object_type)?;

@@ -12,7 +12,6 @@ use crate::result::WorkloadName;
 use crate::schema::find_plural;
 
 const TEMPLATE_HASH_LABEL: &str = "pod-template-hash";
-const REVISION_LABEL: &str = "controller-revision-hash";
 
 /// An object that a controller would create, and where its parts come from in the owner.
 pub struct Dependent {
@@ -26,16 +25,6 @@ impl Dependent {
     pub fn map_path(&self, path: &str) -> String {
         let map = |key, source: &str| path.strip_prefix(key).map(|rest| format!("{source}{rest}"));
         map("metadata", &self.metadata_path).or(map("spec", &self.spec_path)).unwrap_or_else(|| path.to_owned())
-    }
-}
-
-/// Gives a StatefulSet the status that it has once its controller has observed the template. Its simulated pod is of
-/// that revision, so the policy looks up no ControllerRevision.
-pub fn simulate_observed_revision(owner_type: &ObjectType, owner: &mut Value) {
-    if owner_type.to_kind().is("apps", "StatefulSet") && owner["metadata"].is_object() {
-        let revision = format!("{}-simulated", get_string(&owner["metadata"]["name"]));
-        owner["metadata"]["generation"] = 1.into();
-        owner["status"] = json!({"observedGeneration": 1, "currentRevision": revision, "updateRevision": revision});
     }
 }
 
@@ -53,14 +42,10 @@ pub fn list_dependents(owner_type: &ObjectType, owner: &Value) -> Vec<Dependent>
             Some(controller) => controller.format_created_name(&owner_name),
             None => format!("{owner_name}-0"),
         };
-        let mut labels = source["labels"].clone();
-        if owner_type.to_kind().is("apps", "StatefulSet") && (labels.is_object() || labels.is_null()) {
-            labels[REVISION_LABEL] = owner["status"]["updateRevision"].clone();
-        }
         let metadata = json!({
             "name": name, "generateName": (kind == "Pod").then(|| format!("{owner_name}-")),
             "namespace": owner_metadata["namespace"], "ownerReferences": [reference],
-            "labels": labels, "annotations": source["annotations"], "finalizers": source["finalizers"],
+            "labels": source["labels"], "annotations": source["annotations"], "finalizers": source["finalizers"],
         });
         let spec = get_value_at(owner, spec_path);
         let object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec});

@@ -9,7 +9,7 @@ use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, PostPa
 use kube::discovery::{Scope, oneshot};
 use kube::{Client, Error};
 use lifecycle_guard::{LookupProvider, LookupQuery, LookupResult, ObjectQuery, RequiredRequests, WORKLOAD_CONTROLLERS};
-use lifecycle_guard_preview::{DocumentReader, Namespaces, ObjectType, Policy};
+use lifecycle_guard_preview::{CURRENT_USER, DocumentReader, Namespaces, ObjectType, Policy};
 use serde_json::json;
 use tokio::runtime::Runtime;
 
@@ -147,14 +147,14 @@ impl ClusterReader {
         self.objects[&url_path].clone()
     }
 
-    /// Reviews the access to update ClusterAdmissionPolicies. A manifest has an empty `user`, which selects the
-    /// current one; an AdmissionReview names its sender.
+    /// Reviews the access to update ClusterAdmissionPolicies. `user` is [`CURRENT_USER`] for a manifest, and the
+    /// sender for an AdmissionReview.
     fn review_policy_access(&mut self, user: &str, groups: &[String]) -> Result<Vec<u8>, String> {
         let create_review = || {
             let attributes =
                 json!({"group": "policies.kubewarden.io", "resource": "clusteradmissionpolicies", "verb": "update"});
             let (kind, spec) = match user {
-                "" => ("SelfSubjectAccessReview", json!({"resourceAttributes": attributes})),
+                CURRENT_USER => ("SelfSubjectAccessReview", json!({"resourceAttributes": attributes})),
                 _ => ("SubjectAccessReview", json!({"resourceAttributes": attributes, "user": user, "groups": groups})),
             };
             let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("authorization.k8s.io", "v1", kind));

@@ -167,7 +167,7 @@ fn classifies_host_access_in_library_rules() {
     }
 }
 
-/// A partitioned StatefulSet, its pod of the older revision, and that ControllerRevision.
+/// A partitioned StatefulSet, its pod of the older revision, and that ControllerRevision. Only that one is privileged.
 fn build_partitioned_rollout() -> [Value; 3] {
     let old = build_stored_workload("StatefulSet", "db", &build_privileged_pod());
     let revision = with_uid(build_object("apps/v1", "ControllerRevision", "db-old"))
@@ -175,7 +175,7 @@ fn build_partitioned_rollout() -> [Value; 3] {
         .with("/data/spec/template", (&old["spec"]["template"]).with("/$patch", "replace"));
     let stateful_set = old
         .with("/metadata/generation", 2)
-        .with("/spec/template/spec/containers/0/image", "app:2")
+        .with("/spec/template/spec", build_pod().with("/spec/hostPID", true)["spec"].take())
         .with("/spec/updateStrategy", json!({"type": "RollingUpdate", "rollingUpdate": {"partition": 1}}))
         .with("/status", json!({"observedGeneration": 2, "currentRevision": "db-old", "updateRevision": "db-new"}));
     let pod = build_owned_pod("StatefulSet", "db").with("/metadata/labels/controller-revision-hash", "db-old");
