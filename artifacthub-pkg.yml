@@ -3,6 +3,10 @@ annotations:
   kubewarden/contextAwareResources: |
     - apiVersion: v1
       kind: ReplicationController
+    - apiVersion: v1
+      kind: ServiceAccount
+    - apiVersion: apps/v1
+      kind: ControllerRevision
     - apiVersion: apps/v1
       kind: DaemonSet
     - apiVersion: apps/v1

@@ -21,7 +21,7 @@
 {{- end -}}
 {{- range $fields }}{{ if .each }}{{ $hasPodRule = true }}{{ end }}{{ end -}}
 
-{{- if or (eq (toJson $settings.existingWorkloads) "true") (and $hasPodRule (kindIs "invalid" $settings.existingWorkloads)) -}}
+{{- if and $hasPodRule (kindIs "invalid" $settings.existingWorkloads) -}}
   {{- $_ := set $settings "existingWorkloads" dict -}}
 {{- end -}}
 {{- $existing := $settings.existingWorkloads -}}

@@ -1,5 +1,6 @@
-use lifecycle_guard_e2e::assertions::{ResponseAssertions, validate_request};
+use lifecycle_guard_e2e::assertions::{ResponseAssertions, validate_request, validate_with_cluster};
 use lifecycle_guard_e2e::fixtures::requests::build_create_request;
+use lifecycle_guard_host::FakeCluster;
 
 use super::*;
 
@@ -108,6 +109,24 @@ fn renders_skip_defaults_time_and_maintainers_unchanged() {
 }
 
 #[test]
+fn looks_up_owner_of_compliant_pod_only_in_mutating_policy() {
+    let replica_set = build_workload("ReplicaSet", &build_pod())
+        .with("/metadata/uid", "1")
+        .with("/metadata/creationTimestamp", "2020-01-01T00:00:00Z");
+    let request = build_create_request(&build_owned_pod(&replica_set))
+        .with("/userInfo/username", format_controller_username("ReplicaSet"));
+    let count_lookups = |policy: &Value| {
+        let cluster = FakeCluster { objects: vec![replica_set.clone()], ..FakeCluster::default() };
+        let (response, calls) = validate_with_cluster(cluster, &request, &policy["spec"]["settings"]);
+        response.assert_unchanged();
+        calls.len()
+    };
+    let policies = render_policies(&build_values(json!({"existingWorkloads": {"skipDefaults": "2021-01-01"}})));
+    assert_eq!(Vec::from_iter(policies.iter().map(count_lookups)), [1, 0]);
+    assert_eq!(["recommended", "validate-twin", "trial"].map(|name| count_lookups(&load_manifest(name))), [0; 3]);
+}
+
+#[test]
 fn installs_settings_intact_or_fails() {
     for text in ["\u{7f}", "\u{80}", "a\u{85}b", "\u{2028}", "\u{feff}", "\u{ffff}", "\u{1b}", " a\n\n b \n", "é😀"]
     {
@@ -190,7 +209,6 @@ fn rejects_incomplete_or_misspelt_values() {
     run_helm(&["lint", "--strict"], &valid).unwrap();
     let cases = [
         (build_values(json!({})), "needs a time in skipDefaults or createdBefore"),
-        (build_values(json!({"existingWorkloads": true})), "needs a time"),
         (build_values(json!({"existingWorkloads": {"skipDefaults": true}})), "needs a time"),
         ((&valid).without("/module"), "module is required"),
         ((&valid).with("/stage", "audit"), "/stage"),
