@@ -2,6 +2,8 @@
 //!
 //! A restart creates a new ReplicaSet, so the Deployment or CronJob at the top of the owner chain counts.
 
+use std::collections::BTreeSet;
+
 use super::Evaluation;
 use super::owner::OwnerReference;
 use crate::json::Json;
@@ -24,21 +26,26 @@ pub struct UnknownAge {
 }
 
 impl<'a> Evaluation<'a> {
-    /// Disables the writes that the object is too old for. A pod costs a lookup only if they would change it.
+    /// Disables the writes that the object is too old for. Its owners are read only if that can change the response.
     pub(super) fn apply_age_limits(&mut self, object: &Json<'a>, lookups: &mut LookupCache) {
         let defaults_cutoff = self.get_defaults_cutoff();
         let Some(cutoff) = self.rules.find_earliest_cutoff(defaults_cutoff) else { return };
         let mut dependent_edits = Vec::new();
-        if self.rules.pod_controller.is_some() && !is_in_future(cutoff, lookups) {
+        if self.reads_owners(object, cutoff, lookups) {
             let mut old_rules = self.rules.clone();
             old_rules.apply_age_limits(OLDEST, defaults_cutoff);
             let [old_edits, edits] = [&old_rules, &self.rules].map(|rules| self.list_edits(rules, object));
-            if edits.len() == old_edits.len() && edits.iter().zip(&old_edits).all(|(a, b)| a.control_id == b.control_id)
+            let exemptions = self.exemptions.match_object(&self.target.kind, object);
+            let is_compliant = |rules: &RuleSet<'a>| {
+                rules.validate_object(object, &self.old_object, &exemptions).violations.is_empty()
+            };
+            if edits.iter().map(|edit| &edit.control_id).eq(old_edits.iter().map(|edit| &edit.control_id))
+                && [&old_rules, &self.rules].into_iter().all(is_compliant)
             {
                 return;
             }
-            dependent_edits = edits;
-            dependent_edits.retain(|edit| !old_edits.iter().any(|old_edit| old_edit.control_id == edit.control_id));
+            let kept_controls = BTreeSet::from_iter(old_edits.iter().map(|edit| &edit.control_id));
+            dependent_edits.extend(edits.into_iter().filter(|edit| !kept_controls.contains(&edit.control_id)));
         }
         let creation_time = self.find_creation_time(object, cutoff, lookups).unwrap_or_else(|cause| {
             let omit_edit = |AppliedEdit { control_id, path, .. }| OmittedEdit {
@@ -55,12 +62,13 @@ impl<'a> Evaluation<'a> {
         self.rules.apply_age_limits(creation_time, defaults_cutoff);
     }
 
-    /// What `rules` write to a new pod.
-    fn list_edits(&self, rules: &RuleSet<'a>, pod: &Json<'a>) -> Vec<AppliedEdit> {
-        let exemptions = self.exemptions.match_object(&self.target.kind, pod);
-        let mut patch = PatchBuilder::new(&WritePolicy::Create { is_controller_owned: false }, &exemptions);
+    /// What `rules` write to `object`.
+    fn list_edits(&self, rules: &RuleSet<'a>, object: &Json<'a>) -> Vec<AppliedEdit> {
+        let exemptions = self.exemptions.match_object(&self.target.kind, object);
+        let write_policy = WritePolicy::new(&self.target.kind, self.phase, object, &self.old_object);
+        let mut patch = PatchBuilder::new(&write_policy, &exemptions);
         if self.settings.mode != Mode::Validate {
-            _ = rules.mutate_object(&mut pod.clone(), &Json::Null, &mut patch);
+            _ = rules.mutate_object(&mut object.clone(), &self.old_object, &mut patch);
         }
         patch.record.applied_edits
     }
@@ -85,18 +93,29 @@ impl<'a> Evaluation<'a> {
         cutoff: i64,
         lookups: &mut LookupCache,
     ) -> Result<i64, String> {
-        let kind = &self.target.kind;
-        // Any user can claim an owner.
-        if kind.is_pod() && self.rules.pod_controller.is_none() {
-            return Ok(read_creation_time(&self.old_object));
-        }
         let own_time = self.get_own_creation_time(object, lookups);
-        if is_in_future(cutoff, lookups) { Ok(own_time) } else { self.follow_owners(kind, object, own_time, lookups) }
+        if !self.reads_owners(object, cutoff, lookups) {
+            return Ok(own_time);
+        }
+        self.follow_owners(&self.target.kind, object, own_time, lookups)
+    }
+
+    fn reads_owners(&self, object: &Json, cutoff: i64, lookups: &mut LookupCache) -> bool {
+        // Every workload is older than a cutoff in the future.
+        OwnerReference::find(&self.target.kind, object).is_some()
+            && !self.is_pod_from_user()
+            && lookups.get_current_time().is_none_or(|now| cutoff <= now)
+    }
+
+    /// Any user can claim an owner, so such a pod has no workload.
+    fn is_pod_from_user(&self) -> bool {
+        self.target.kind.is_pod() && self.rules.pod_controller.is_none()
     }
 
     /// Only a stored object has a trusted timestamp.
     pub(super) fn get_own_creation_time(&self, object: &Json, lookups: &mut LookupCache) -> i64 {
         match self.phase {
+            Phase::New if self.is_pod_from_user() => NEWEST,
             Phase::New => lookups.get_current_time().unwrap_or(NEWEST),
             Phase::Stored => read_creation_time(object),
             _ => read_creation_time(&self.old_object),
@@ -120,9 +139,4 @@ impl<'a> Evaluation<'a> {
 
 pub fn read_creation_time(stored_object: &Json) -> i64 {
     View::<Metadata>::from_object(stored_object).get_creation_time().unwrap_or(NEWEST)
-}
-
-/// Every workload is older than such a cutoff, so no owner must be read.
-fn is_in_future(cutoff: i64, lookups: &mut LookupCache) -> bool {
-    lookups.get_current_time().is_some_and(|now| now < cutoff)
 }

@@ -169,7 +169,10 @@ fn list_audit_violations(object: &Value, settings: &Value) -> BTreeSet<String> {
     let decision = decide(Request::parse(&request).unwrap(), &settings, &mut Offline).unwrap();
     let keys = decision.list_violations().iter().map(|violation| {
         let path = violation.path.to_string().replace(char::is_numeric, "");
-        format!("{} {:?} {path} {:?}", violation.control_id, violation.container, violation.value)
+        // Every violating value of these fields is the same violation as an unset field.
+        let ignores_value = ["allowPrivilegeEscalation", "drop", "runAsNonRoot"].iter().any(|key| path.ends_with(key));
+        let value = violation.value.as_ref().filter(|_| !ignores_value);
+        format!("{} {:?} {path} {value:?}", violation.control_id, violation.container)
     });
     keys.collect()
 }

@@ -13,9 +13,20 @@ use crate::rules::ValidatedObject;
 
 /// For each violation of `current`, the index of the same one in `baseline`. Each index occurs at most once.
 pub fn match_violations(current: &ValidatedObject, baseline: &ValidatedObject) -> Vec<Option<usize>> {
-    let mut baseline_indexes = vec![None; current.violations.len()];
-    let mut flags = vec![false; current.violations.len()];
-    let mut stored_flags = vec![false; baseline.violations.len()];
+    // Most updates keep the order, and a common prefix needs no map of keys.
+    let [mut paths, mut stored_paths] =
+        [&*current.object, &*baseline.object].map(|object| ItemPaths::new(object, UnnamedItems::ByContent));
+    let build_key = |paths: &mut ItemPaths, violation: &Violation| {
+        MatchingPass::Equal.build_key(&paths.format_path(&violation.path), violation)
+    };
+    let pairs = current.violations.iter().zip(&baseline.violations);
+    let prefix_length = pairs
+        .take_while(|(violation, stored)| build_key(&mut paths, violation) == build_key(&mut stored_paths, stored))
+        .count();
+    let mut baseline_indexes =
+        Vec::from_iter((0..current.violations.len()).map(|index| (index < prefix_length).then_some(index)));
+    let [mut flags, mut stored_flags] = [current.violations.len(), baseline.violations.len()]
+        .map(|count| Vec::from_iter((0..count).map(|index| index < prefix_length)));
     for pass in [MatchingPass::Equal, MatchingPass::Reduced] {
         if !flags.contains(&false) || !stored_flags.contains(&false) {
             break;

@@ -1,9 +1,14 @@
 //! `existingWorkloads`: ratcheting from a stored workload to its pods, revisions and template updates.
 
+mod age;
+mod expired_exemptions;
+mod generated_fields;
+mod maintainers;
 mod model;
+mod older_revisions;
 mod owned_workloads;
+mod placement;
 mod replacement_pods;
-
 mod settings;
 mod template_updates;
 
@@ -14,6 +19,8 @@ use crate::prelude::*;
 const HOST_PATH: &str = "podSecurity/hostPathVolumes spec.volumes[0].hostPath.path";
 /// The violations of `build_node_agent_pod`.
 const VIOLATIONS: [&str; 2] = [PRIVILEGED, HOST_PATH];
+/// The user that the access review finds to be a cluster administrator. The default sender is an editor.
+const ADMIN: &str = "admin";
 const CUTOFF_TIMESTAMP: &str = "2026-01-01T00:00:00Z";
 const NEW_TIMESTAMP: &str = "2026-06-01T00:00:00Z";
 
@@ -30,8 +37,24 @@ fn build_stored_revision(deployment: &Value, creation_timestamp: &str) -> Value 
     add_server_fields(&build_revision(deployment, "abc"), creation_timestamp)
 }
 
+fn build_cluster(objects: &[&Value]) -> FakeCluster {
+    FakeCluster { policy_admins: vec![ADMIN.to_owned()], ..FakeCluster::from_objects(objects.iter().copied().cloned()) }
+}
+
 fn validate_with_objects(objects: &[&Value], request: &Value, settings: &Value) -> Response {
-    validate_with_cluster(FakeCluster::from_objects(objects.iter().copied().cloned()), request, settings).0
+    validate_with_cluster(build_cluster(objects), request, settings).0
+}
+
+fn set_user(request: &Value, username: &str) -> Value {
+    request.with("/userInfo/username", username)
+}
+
+/// Asserts that `request` is denied with `violations` for an editor, and accepted for an administrator.
+#[track_caller]
+fn assert_needs_maintainer(objects: &[&Value], request: &Value, settings: &Value, violations: &[&str]) {
+    let response = validate_with_objects(objects, request, settings);
+    assert_denied(response.assert_message_contains("only a cluster administrator"), violations);
+    validate_with_objects(objects, &set_user(request, ADMIN), settings).assert_unchanged();
 }
 
 /// Validates the pod that the controller of `owners[0]` creates.

@@ -69,12 +69,12 @@ fn scales_revision_up_from_zero_only_if_deployment_has_violation() {
 }
 
 #[test]
-fn scales_running_revision_and_plain_replica_set_freely() {
+fn scales_down_revision_and_scales_plain_replica_set_freely() {
     let settings = build_settings(json!({}));
     let orphan =
         build_stored_revision(&build_violator("Deployment"), OLD_TIMESTAMP).without("/metadata/ownerReferences");
     let stopped_plain = build_violator("ReplicaSet").with("/spec/replicas", 0);
-    for (replica_set, replica_count) in [(&orphan, 5), (&orphan, 0), (&stopped_plain, 1)] {
+    for (replica_set, replica_count) in [(&orphan, 1), (&orphan, 0), (&stopped_plain, 1)] {
         let scaled = replica_set.with("/spec/replicas", replica_count);
         for request in [build_update_request(replica_set, &scaled), build_scale_request(replica_set, replica_count)] {
             validate_with_objects(&[replica_set], &request, &settings).assert_unchanged();
@@ -125,11 +125,4 @@ fn denies_scale_up_of_revision_if_deployment_is_only_exempt() {
     let settings = build_settings(json!({})).with("/exemptions/-/images/-", "quay.io/acme/agent:1");
     let request = build_update_request(&revision, &(&revision).with("/spec/replicas", 1));
     assert_denied(&validate_with_objects(&[&revision, &deployment], &request, &settings), &[PRIVILEGED]);
-}
-
-#[test]
-fn accepts_scheduling_change_of_suspended_job() {
-    let job = build_violator("Job").with("/spec/suspend", true);
-    let admitted = set_template_field(&job, "/spec/nodeSelector/pool", "batch").with("/spec/suspend", false);
-    assert_ratcheted(&validate_update(&job, &admitted, &build_settings(json!({}))), &VIOLATIONS);
 }

@@ -112,19 +112,12 @@ fn ratchets_app_armor_field_that_api_server_copies_from_annotation() {
 }
 
 #[test]
-fn ratchets_older_stateful_set_revision_only_with_same_image_and_command() {
-    let owner = build_violator("StatefulSet").with("/spec/updateStrategy/rollingUpdate/partition", 1);
-    let validate = |pointer: &str, value: Value, options: Value| {
-        let request = build_controller_request(&build_owned_pod(&owner).with(pointer, value));
-        validate_with_objects(&[&owner], &request, &build_settings(options))
-    };
-    let (image, old_image) = ("/spec/containers/0/image", json!("registry.example.com/app:0"));
-    assert_ratcheted(&validate("/spec/containers/1/image", old_image.clone(), json!({})), &VIOLATIONS);
-    assert_ratcheted(&validate(image, old_image.clone(), json!({"allowChanges": ["imageTags"]})), &VIOLATIONS);
-    assert_denied(&validate(image, old_image, json!({})), &VIOLATIONS);
-    for pointer in ["/spec/containers/0/command", "/spec/containers/0/args"] {
-        assert_denied(&validate(pointer, json!(["sh"]), json!({})), &VIOLATIONS);
-    }
+fn ratchets_pod_from_listed_controller_user() {
+    let owner = build_violator("DaemonSet");
+    let request = set_user(&build_create_request(&build_owned_pod(&owner)), "aksService");
+    assert_denied(&validate_with_objects(&[&owner], &request, &build_settings(json!({}))), &VIOLATIONS);
+    let settings = build_settings(json!({"controllerUsers": ["aksService"]}));
+    assert_ratcheted(&validate_with_objects(&[&owner], &request, &settings), &VIOLATIONS);
 }
 
 #[test]

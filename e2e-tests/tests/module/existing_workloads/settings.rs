@@ -70,8 +70,6 @@ fn skips_defaults_only_for_pods_of_old_workloads() {
 
     let pod = build_owned_pod(&owner);
     validate_request(&build_create_request(&pod), &settings).assert_patched(&defaults);
-    let unavailable = FakeCluster::from_error("connection refused");
-    validate_with_cluster(unavailable, &build_controller_request(&pod), &settings).0.assert_patched(&defaults);
 }
 
 #[test]
@@ -90,6 +88,10 @@ fn accepts_old_pod_that_complies_only_through_skipped_defaults() {
 fn rejects_invalid_options_with_their_path() {
     for (options, expected_text) in [
         (json!({"skipDefaults": true}), "createdBefore"),
+        (json!({"skipDefaults": "yesterday"}), "existingWorkloads.skipDefaults"),
+        (json!({"skipDefaults": 2027}), "existingWorkloads.skipDefaults"),
+        (json!({"maintainers": [{"namespaces": ["demo"]}]}), "existingWorkloads.maintainers[0]"),
+        (json!({"controllerUsers": [""]}), "existingWorkloads.controllerUsers[0]"),
         (json!({"createdBefore": "yesterday"}), "existingWorkloads.createdBefore"),
         (json!({"allowChanges": ["command"]}), "existingWorkloads.allowChanges[0]"),
         (json!({"rules": ["podSecurty"]}), "existingWorkloads.rules[0]"),
@@ -123,7 +125,10 @@ fn runs_pods_after_exempt_user_rolls_back_past_fix() {
     let violator = build_violator("DaemonSet");
     let fixed = set_template_field(&violator, "/spec/containers/0/securityContext", json!({}));
     let settings = build_settings(json!({}));
-    assert_denied(&validate_update(&fixed, &violator, &settings), &VIOLATIONS);
+    let request = build_update_request(&fixed, &violator);
+    for request in [set_user(&request, ADMIN), request] {
+        assert_denied(&validate_with_objects(&[&fixed], &request, &settings), &[PRIVILEGED]);
+    }
 
     let settings = settings.with("/exemptions/-/users/-", "dev");
     validate_update(&fixed, &violator, &settings).assert_unchanged();
@@ -131,10 +136,34 @@ fn runs_pods_after_exempt_user_rolls_back_past_fix() {
 }
 
 #[test]
-fn does_not_carry_image_exemption_to_another_image() {
+fn carries_exempt_host_access_to_another_image_only_for_maintainer() {
     let exemption = json!({"images": ["registry.example.com/app:1"], "rules": ["podSecurity/privileged"]});
     let settings = build_settings(json!({"allowChanges": ["imageTags"]})).with("/exemptions/-", exemption);
     let owner = build_stored_workload("DaemonSet", &build_privileged_pod());
     let updated = set_template_field(&owner, "/spec/containers/0/image", "registry.example.com/app:2");
-    assert_denied(&validate_update(&owner, &updated, &settings), &[PRIVILEGED]);
+    assert_needs_maintainer(&[&owner], &build_update_request(&owner, &updated), &settings, &[PRIVILEGED]);
+    assert_ratcheted(&validate_replacement_pod(&[&updated], &settings), &[PRIVILEGED]);
+}
+
+#[test]
+fn carries_other_exempt_violation_within_repository() {
+    let settings = build_settings(json!({}))
+        .with("/fields/-", json!({"name": "user", "each": "container", "path": "securityContext.runAsUser", "min": 1}))
+        .with("/exemptions/-/images/-", "registry.example.com/app:1");
+    let owner = build_stored_workload("DaemonSet", &build_pod().with_security_context(json!({"runAsUser": 0})));
+    let build_request =
+        |image| build_update_request(&owner, &set_template_field(&owner, "/spec/containers/0/image", image));
+    let violation = ["fields/user spec.containers[0].securityContext.runAsUser"];
+    assert_ratcheted(&validate_with_objects(&[], &build_request("registry.example.com/app:2"), &settings), &violation);
+    assert_needs_maintainer(&[], &build_request("registry.example.com/other:1"), &settings, &violation);
+}
+
+#[test]
+fn denies_writable_mount_of_volume_that_was_exempt_as_read_only() {
+    let settings =
+        build_settings(json!({})).with("/exemptions/-", json!({"namespaces": ["demo"], "readOnlyMounts": true}));
+    let writable = build_violator("DaemonSet");
+    let read_only = set_template_field(&writable, "/spec/containers/0/volumeMounts/0/readOnly", true);
+    let request = set_user(&build_update_request(&read_only, &writable), ADMIN);
+    assert_denied(&validate_with_objects(&[], &request, &settings), &[HOST_PATH]);
 }

@@ -104,7 +104,6 @@ fn denies_change_that_reaches_violating_container() {
         ("/spec/containers/0/workingDir", json!("/logs")),
         ("/spec/containers/0/livenessProbe", command.clone()),
         ("/spec/containers/0/lifecycle/postStart", command),
-        ("/spec/containers/0/name", json!("renamed")),
         ("/spec/containers/0/volumeMounts/1/mountPath", json!("/bin")),
         ("/spec/containers/0/futureField", json!(true)),
         ("/spec/volumes/1", json!({"name": "cache", "configMap": {"name": "scripts"}})),
@@ -135,10 +134,154 @@ fn validates_changed_container_as_only_container_of_new_pod() {
         let with_host_pid = set_template_field(&deployment, "/spec/hostPID", true);
         assert_denied(&validate_change(&with_host_pid, &change, json!({})), &[HOST_PID]);
     }
+    let change = ("/spec/containers/1/volumeMounts/-", mount.with("/readOnly", true));
+    assert_denied(&validate_change(&deployment, &change, json!({})), &[HOST_PATH]);
     assert_denied(
-        &validate_change(&deployment, &("/spec/containers/1/volumeMounts/-", mount), json!({})),
-        &[HOST_PATH],
+        &validate_change(&deployment, &("/spec/containers/0/name", json!("renamed")), json!({})),
+        &[PRIVILEGED],
     );
+}
+
+#[test]
+fn denies_new_writer_of_volume_that_violating_container_mounts() {
+    let build_writer =
+        |name, volume| build_container(name).with("/volumeMounts/-", json!({"name": volume, "mountPath": "/v"}));
+    let change = ("/spec/initContainers/-", build_writer("fill", "cache"));
+    assert_denied(&validate_change(&build_deployment(), &change, json!({})), &VIOLATIONS);
+
+    let read_only = (change.0, (&change.1).with("/volumeMounts/0/readOnly", true));
+    assert_ratcheted(&validate_change(&build_deployment(), &read_only, json!({})), &VIOLATIONS);
+    let with_secret = set_template_field(
+        &build_deployment(),
+        "/spec/volumes/1",
+        json!({"name": "cache", "secret": {"secretName": "a"}}),
+    );
+    assert_ratcheted(&validate_change(&with_secret, &change, json!({})), &VIOLATIONS);
+
+    let relay =
+        build_writer("helper", "cache").with("/volumeMounts/-", json!({"name": "input", "mountPath": "/input"}));
+    let chain = set_template_field(&build_deployment(), "/spec/containers/1", relay);
+    let chain = set_template_field(&chain, "/spec/volumes/-", json!({"name": "input", "emptyDir": {}}));
+    assert_denied(&validate_change(&chain, &(change.0, build_writer("fill", "input")), json!({})), &VIOLATIONS);
+}
+
+#[test]
+fn denies_new_container_that_shares_process_namespace_or_host_port() {
+    let change = ("/spec/containers/-", build_container("sidecar"));
+    let shared = set_template_field(&build_deployment(), "/spec/shareProcessNamespace", true);
+    assert_denied(&validate_change(&shared, &change, json!({})), &VIOLATIONS);
+    let listening = set_template_field(
+        &build_deployment(),
+        "/spec/containers/0/ports/-",
+        json!({"containerPort": 80, "hostPort": 80}),
+    );
+    assert_denied(
+        &validate_change(&listening, &change, json!({})),
+        &["podSecurity/hostPorts spec.containers[0].ports[0].hostPort"],
+    );
+}
+
+#[test]
+fn ratchets_chart_metadata_probe_timings_and_explicit_defaults() {
+    let deployment = set_template_field(&build_deployment(), "/spec/containers/0/livenessProbe/tcpSocket/port", 80);
+    let deployment = set_template_field(&deployment, "/spec/securityContext/runAsUser", 1000);
+    for change in [
+        ("/metadata/labels/helm.sh~1chart", json!("agent-2")),
+        ("/metadata/labels/chart", json!("agent-2")),
+        ("/metadata/labels/app.kubernetes.io~1version", json!("2")),
+        ("/metadata/annotations/checksum~1config", json!("abc")),
+        ("/spec/containers/0/livenessProbe/periodSeconds", json!(5)),
+        ("/spec/containers/0/livenessProbe/failureThreshold", json!(5)),
+        ("/spec/containers/0/securityContext/runAsUser", json!(1000)),
+        ("/spec/containers/0/securityContext/readOnlyRootFilesystem", json!(false)),
+        ("/spec/containers/0/volumeMounts/0/mountPropagation", json!("None")),
+        ("/spec/enableServiceLinks", json!(true)),
+        ("/spec/hostUsers", json!(true)),
+    ] {
+        assert_ratcheted(&validate_change(&deployment, &change, json!({})), &VIOLATIONS);
+    }
+    assert_denied(
+        &validate_change(&deployment, &("/spec/containers/0/livenessProbe/tcpSocket/port", json!(81)), json!({})),
+        &VIOLATIONS,
+    );
+}
+
+#[test]
+fn denies_explicit_default_that_overrides_pod_level_or_pod_defaults() {
+    let non_root = set_template_field(&build_deployment(), "/spec/securityContext/runAsNonRoot", true);
+    let change = ("/spec/containers/0/securityContext/runAsNonRoot", json!(false));
+    assert_denied(&validate_change(&non_root, &change, json!({})), &VIOLATIONS);
+
+    let stored = set_template_field(&build_deployment(), "/spec/containers/0/securityContext", json!({}));
+    let updated = set_template_field(&stored, "/spec/containers/0/securityContext/allowPrivilegeEscalation", true);
+    assert_ratcheted(&validate_update(&stored, &updated, &build_settings(json!({}))), &[HOST_PATH]);
+    assert_denied(&validate_update(&stored, &updated, &json!({"existingWorkloads": {}})), &[HOST_PATH]);
+}
+
+#[test]
+fn compares_token_mount_with_service_account() {
+    let (stored, account) = (build_deployment(), build_object("v1", "ServiceAccount", "default"));
+    let request =
+        build_update_request(&stored, &set_template_field(&stored, "/spec/automountServiceAccountToken", true));
+    let validate = |account: &Value| validate_with_objects(&[account], &request, &build_settings(json!({})));
+    assert_ratcheted(&validate(&account), &VIOLATIONS);
+    assert_denied(&validate(&account.with("/automountServiceAccountToken", false)), &VIOLATIONS);
+}
+
+#[test]
+fn ratchets_other_violations_through_any_change() {
+    let settings = build_settings(json!({})).with("/images/allow/-", "quay.io/*").with(
+        "/fields/-",
+        json!({"name": "cpu", "each": "container", "path": "resources.requests.cpu", "required": true}),
+    );
+    let stored = build_stored_workload("Deployment", &build_pod());
+    let violations = ["fields/cpu spec.containers[0].resources.requests.cpu", "images/allow spec.containers[0].image"];
+    let validate =
+        |pointer, value: &str| validate_update(&stored, &set_template_field(&stored, pointer, value), &settings);
+    assert_ratcheted(&validate("/spec/containers/0/image", "registry.example.com/app:2"), &violations);
+    assert_ratcheted(&validate("/spec/serviceAccountName", "web"), &violations);
+    assert_denied(&validate("/spec/containers/0/image", "registry.example.com/other:1"), &violations[1..]);
+}
+
+#[test]
+fn ignores_parts_of_value_that_are_not_at_fault() {
+    let settings = build_settings(json!({})).with("/podSecurity/level", "restricted");
+    let nfs = json!({"name": "data", "nfs": {"server": "a", "path": "/"}});
+    let stored = build_stored_workload("Deployment", &build_pod().with("/spec/volumes/-", nfs));
+    let validate =
+        |pointer, value: Value| validate_update(&stored, &set_template_field(&stored, pointer, value), &settings);
+    let context =
+        json!({"capabilities": {"drop": ["NET_RAW"]}, "allowPrivilegeEscalation": true, "runAsNonRoot": false});
+    assert_eq!(
+        validate("/spec/containers/0/securityContext", context)
+            .assert_unchanged()
+            .get_annotation_entries("tolerated")
+            .len(),
+        5
+    );
+    assert_denied(
+        &validate("/spec/volumes/0/nfs/server", json!("b")),
+        &["podSecurity/restrictedVolumes spec.volumes[0]"],
+    );
+}
+
+#[test]
+fn classifies_field_violation_by_path_unless_entry_overrides_it() {
+    let stored = set_template_field(&build_deployment(), "/spec/priorityClassName", "high");
+    let updated = set_template_field(&stored, "/spec/containers/0/command", json!(["sh"]));
+    for (path, host_access, is_frozen) in [
+        ("spec.volumes[*].hostPath.path", None, true),
+        ("spec.volumes[*].hostPath.path", Some(false), false),
+        ("spec.priorityClassName", None, false),
+        ("spec.priorityClassName", Some(true), true),
+    ] {
+        let entry = json!({"name": "r", "each": "pod", "path": path, "forbidden": true});
+        let entry = host_access.into_iter().fold(entry, |entry, value| entry.with("/hostAccess", value));
+        let settings = build_settings(json!({})).with("/podSecurity", false).with("/fields/-", entry);
+        let (response, violation) =
+            (validate_update(&stored, &updated, &settings), format!("fields/r {}", path.replace('*', "0")));
+        if is_frozen { assert_denied(&response, &[&violation]) } else { assert_ratcheted(&response, &[&violation]) }
+    }
 }
 
 #[test]

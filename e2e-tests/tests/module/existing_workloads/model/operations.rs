@@ -1,13 +1,13 @@
-//! What a namespace's editor can do to any stored workload.
+//! What an editor or a maintainer can do to any stored workload.
 
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::oracle::list_items;
+use super::oracle::{list_items, list_violations};
 use super::store::{Store, get_owner_uid, is_revision, is_terminating};
 use crate::prelude::*;
 
-pub const VIOLATION_COUNT: usize = 5;
+pub const VIOLATION_COUNT: usize = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Action {
@@ -33,6 +33,13 @@ enum Action {
     ClaimOwner,
     CreateDependent,
     CreateChangedDependent,
+    AddWriter,
+    ShareProcessNamespace,
+    ChangeNodeSelector,
+    SetPartition,
+    UpdatePendingPod,
+    CreateSuspendedJob,
+    PlaceAndResumeJob,
 }
 
 /// Each index is reduced modulo the number of candidates.
@@ -42,6 +49,7 @@ pub struct Operation {
     object_index: usize,
     container_index: usize,
     variant: usize,
+    is_from_maintainer: bool,
 }
 
 pub fn generate_operation() -> impl Strategy<Value = Operation> {
@@ -51,10 +59,18 @@ pub fn generate_operation() -> impl Strategy<Value = Operation> {
         Restart, Restart, ChangeResources, FixViolation, FixViolation, FixViolation, MakeMountsReadOnly, RemoveContainer,
         AddViolation, AddContainer, ChangeImage, ChangeCommand, AddEnv, SwapContainerNames, RollBack, Scale, Scale,
         ScaleSubresource, ScaleSubresource, FinishRollout, FinishRollout, DeleteWithFinalizer, DeleteAndOrphan, Recreate,
-        AdoptByPausedDeployment, ClaimOwner, CreateDependent, CreateChangedDependent,
+        AdoptByPausedDeployment, ClaimOwner, CreateDependent, CreateChangedDependent, ChangeImage, AddWriter,
+        ShareProcessNamespace, ChangeNodeSelector, SetPartition, SetPartition, UpdatePendingPod, CreateSuspendedJob,
+        CreateSuspendedJob, PlaceAndResumeJob, PlaceAndResumeJob,
     ];
-    (select(actions), 0..12usize, 0..6usize, 0..VIOLATION_COUNT).prop_map(
-        |(action, object_index, container_index, variant)| Operation { action, object_index, container_index, variant },
+    (select(actions), 0..12usize, 0..6usize, 0..VIOLATION_COUNT, any::<bool>()).prop_map(
+        |(action, object_index, container_index, variant, is_from_maintainer)| Operation {
+            action,
+            object_index,
+            container_index,
+            variant,
+            is_from_maintainer,
+        },
     )
 }
 
@@ -66,8 +82,12 @@ pub fn add_violation(pod: &Value, variant: usize, container_index: usize) -> Val
         1 => pod.with(&format!("{container}/securityContext/privileged"), true),
         2 => pod.with(&format!("{container}/securityContext/capabilities/add"), json!(["SYS_ADMIN"])),
         3 => pod.with(&format!("{container}/securityContext/capabilities/add"), json!(["SYS_ADMIN", "NET_ADMIN"])),
+        4 | 5 => pod.with(&format!("{container}/securityContext/runAsUser"), 0),
         _ => pod
-            .with("/spec/volumes", json!([{"name": "host", "hostPath": {"path": "/var/log"}}]))
+            .with(
+                "/spec/volumes",
+                json!([pod["spec"]["volumes"][0], {"name": "host", "hostPath": {"path": "/var/log"}}]),
+            )
             .with(&format!("{container}/volumeMounts"), json!([{"name": "host", "mountPath": "/host"}])),
     }
 }
@@ -80,8 +100,9 @@ fn fix_violation(template: &Value, variant: usize, container: &str) -> Value {
     if let Some([_, remaining @ ..]) = template.pointer(&capabilities).map(list_items) {
         fixes.push(template.with(&capabilities, remaining));
     }
-    if template["spec"]["volumes"].is_array() {
-        fixes.push(template.with("/spec/volumes/0", json!({"name": "host", "emptyDir": {}})));
+    fixes.push(template.without(&format!("{container}/securityContext/runAsUser")));
+    if template["spec"]["volumes"][1].is_object() {
+        fixes.push(template.with("/spec/volumes/1", json!({"name": "host", "emptyDir": {}})));
     }
     fixes.retain(|fixed| fixed != template);
     fixes.get(variant % fixes.len().max(1)).unwrap_or(template).clone()
@@ -116,6 +137,12 @@ fn edit_template(store: &mut Store, workload: &Value, operation: &Operation) -> 
         Action::SwapContainerNames => template
             .with("/spec/containers/0/name", containers[index]["name"].clone())
             .with(&format!("{container}/name"), containers[0]["name"].clone()),
+        Action::AddWriter => {
+            let mount = json!({"name": "shared", "mountPath": "/shared"});
+            template.with("/spec/containers/-", build_container(&unique_value).with("/volumeMounts/-", mount))
+        }
+        Action::ShareProcessNamespace => template.with("/spec/shareProcessNamespace", true),
+        Action::ChangeNodeSelector => template.with("/spec/nodeSelector/pool", unique_value),
         Action::RollBack => {
             template.with("/spec", get_template(store.list_dependents(workload).first()?)["spec"].clone())
         }
@@ -150,6 +177,10 @@ pub fn apply_operation(store: &mut Store, operation: &Operation) {
     else {
         return;
     };
+    store.is_maintainer = operation.is_from_maintainer;
+    // A suspended Job is rare among the stored objects.
+    let suspended_job = store.objects.iter().find(|stored| stored["spec"]["suspend"] == true).cloned();
+    let workload = suspended_job.filter(|_| operation.action == Action::PlaceAndResumeJob).unwrap_or(workload);
     let (kind, name) = (get_kind(&workload), store.generate_name());
     let replica_count = operation.variant as u64 % 3;
     let scaled = (&workload).with("/spec/replicas", replica_count);
@@ -158,7 +189,26 @@ pub fn apply_operation(store: &mut Store, operation: &Operation) {
         Action::Scale | Action::ScaleSubresource if !is_scalable => Ok(()),
         Action::Scale => store.update_object(&scaled, None),
         Action::ScaleSubresource => store.send_update(build_scale_request(&workload, replica_count), &scaled, None),
-        Action::FinishRollout if kind == "Deployment" => return store.finish_rollout(&workload),
+        Action::FinishRollout => return store.finish_rollout(&workload),
+        Action::SetPartition if kind == "StatefulSet" => {
+            store.update_object(&(&workload).with("/spec/updateStrategy/rollingUpdate/partition", replica_count), None)
+        }
+        Action::UpdatePendingPod => {
+            let pod = build_owned_pod(&workload);
+            let updated = match operation.variant % 2 {
+                0 => (&pod).with("/spec/tolerations/-", json!({"key": name, "operator": "Exists"})),
+                _ => (&pod).with("/spec/containers/0/image", format!("registry.example.com/app:{name}")),
+            };
+            store.update_pod(&pod, &updated)
+        }
+        Action::CreateSuspendedJob if kind == "CronJob" => {
+            store.create_object(&build_dependent(&workload, &name).with("/spec/suspend", true), None)
+        }
+        Action::PlaceAndResumeJob if workload["spec"]["suspend"] == true => {
+            let placed = set_template_field(&workload, "/spec/nodeSelector/pool", name);
+            let job = if operation.variant.is_multiple_of(2) { &placed } else { &workload };
+            store.update_object(&job.with("/spec/suspend", operation.container_index == 0), None)
+        }
         Action::DeleteWithFinalizer => {
             return drop(store.overwrite_object(&workload.with_finalizer().with_deletion_timestamp()));
         }
@@ -185,11 +235,19 @@ pub fn apply_operation(store: &mut Store, operation: &Operation) {
     };
 
     use Action::*;
+    let is_top_level = !is_revision(&workload) && get_owner_uid(&workload).is_none();
+    let may_change =
+        store.is_maintainer || list_violations(&workload).iter().all(|violation| violation.ends_with("root"));
     let is_promised = match operation.action {
         Restart | ChangeResources | FixViolation | MakeMountsReadOnly | RemoveContainer | Scale | ScaleSubresource => {
-            !is_revision(&workload)
+            is_top_level
         }
-        CreateDependent => kind == "CronJob",
+        ChangeImage | ChangeCommand | AddEnv | AddWriter | ShareProcessNamespace | ChangeNodeSelector => {
+            is_top_level && may_change
+        }
+        UpdatePendingPod => may_change,
+        SetPartition => store.is_maintainer,
+        CreateDependent | CreateSuspendedJob => kind == "CronJob",
         _ => false,
     };
     assert!(result.is_ok() || !is_promised || is_terminating(&workload), "{result:?} for {operation:?} on {workload}");

@@ -1,4 +1,4 @@
-//! What each container of a pod can access, computed independently of the policy.
+//! The violations of a pod, and what its containers can access, computed independently of the policy.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use crate::prelude::*;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Privilege {
-    /// The name and everything that determines the code that runs.
+    /// The name, and everything that determines what the container runs, and where.
     container: String,
     access: String,
 }
@@ -15,12 +15,15 @@ pub fn list_items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn list_container_accesses(spec: &Value, container: &Value) -> Vec<String> {
+fn list_context_accesses(container: &Value) -> Vec<String> {
     let context = &container["securityContext"];
-    let mut accesses = Vec::new();
+    let capabilities = list_items(&context["capabilities"]["add"]).iter().map(|name| format!("capability {name}"));
+    capabilities.chain((context["privileged"] == true).then(|| "privileged".to_owned())).collect()
+}
+
+fn list_own_accesses(spec: &Value, container: &Value) -> Vec<String> {
+    let mut accesses = list_context_accesses(container);
     accesses.extend((spec["hostPID"] == true).then(|| "hostPID".to_owned()));
-    accesses.extend((context["privileged"] == true).then(|| "privileged".to_owned()));
-    accesses.extend(list_items(&context["capabilities"]["add"]).iter().map(|name| format!("capability {name}")));
     for mount in list_items(&container["volumeMounts"]) {
         let volume = list_items(&spec["volumes"]).iter().find(|volume| volume["name"] == mount["name"]);
         if let Some(path) = volume.and_then(|volume| volume["hostPath"]["path"].as_str()) {
@@ -31,30 +34,54 @@ fn list_container_accesses(spec: &Value, container: &Value) -> Vec<String> {
     accesses
 }
 
-/// Lists the privileges beyond the baseline standard in a pod or in the template of a workload.
-pub fn list_privileges(object: &Value) -> BTreeSet<Privilege> {
-    let spec = &get_template(object)["spec"];
-    let list_container_privileges = |container: &Value| {
-        let identity = json!(["name", "image", "command", "env"].map(|key| &container[key])).to_string();
-        let accesses = list_container_accesses(spec, container).into_iter();
-        accesses.map(move |access| Privilege { container: identity.clone(), access })
-    };
-    list_items(&spec["containers"]).iter().flat_map(list_container_privileges).collect()
+/// Whether `container` can write to a volume that `other` mounts, or can see its processes.
+fn controls_container(spec: &Value, container: &Value, other: &Value) -> bool {
+    let mut writable_mounts = list_items(&container["volumeMounts"]).iter().filter(|mount| mount["readOnly"] != true);
+    container == other
+        || spec["shareProcessNamespace"] == true
+        || writable_mounts
+            .any(|mount| list_items(&other["volumeMounts"]).iter().any(|used| used["name"] == mount["name"]))
 }
 
-/// Asserts that `object` has no privilege beyond those of `source`, the object that it replaces or derives from.
-pub fn assert_no_new_privilege(object: &Value, source: Option<&Value>) {
-    let allowed = source.map(list_privileges).unwrap_or_default();
-    let added: Vec<_> = list_privileges(object).difference(&allowed).cloned().collect();
+/// Lists the host access in a pod or in the template of a workload.
+pub fn list_privileges(object: &Value) -> BTreeSet<Privilege> {
+    let spec = &get_template(object)["spec"];
+    let (containers, mut privileges) = (list_items(&spec["containers"]), BTreeSet::new());
+    for container in containers {
+        let code = ["name", "image", "command", "env"].map(|key| &container[key]);
+        let identity = json!([code, spec["nodeSelector"], spec["tolerations"]]);
+        let controlled = containers.iter().filter(|other| controls_container(spec, container, other));
+        let accesses = controlled.flat_map(|other| list_own_accesses(spec, other));
+        privileges.extend(accesses.map(|access| Privilege { container: identity.to_string(), access }));
+    }
+    privileges
+}
+
+/// Lists the violations of both classes, each with the name of its container or volume.
+pub fn list_violations(object: &Value) -> BTreeSet<String> {
+    let spec = &get_template(object)["spec"];
+    let mut violations = BTreeSet::from_iter((spec["hostPID"] == true).then(|| "hostPID".to_owned()));
+    let host_volumes = list_items(&spec["volumes"]).iter().filter(|volume| volume["hostPath"].is_object());
+    violations.extend(host_volumes.map(Value::to_string));
+    for container in list_items(&spec["containers"]) {
+        let root = (container["securityContext"]["runAsUser"] == 0).then(|| "root".to_owned());
+        violations.extend(
+            list_context_accesses(container)
+                .into_iter()
+                .chain(root)
+                .map(|name| format!("{} {name}", container["name"])),
+        );
+    }
+    violations
+}
+
+/// `source` is the object that `object` replaces or derives from.
+pub fn assert_no_new_violation(object: &Value, source: Option<&Value>) {
+    let added = &list_violations(object) - &source.map(list_violations).unwrap_or_default();
     assert!(added.is_empty(), "{} {} was admitted with {added:?}", get_kind(object), get_name(object));
 }
 
-/// Asserts that `deployment` still has each violation of `revision`, on any container.
-pub fn assert_no_superseded_violation(revision: &Value, deployment: Option<&Value>) {
-    let template = deployment.map(|deployment| get_template(deployment).to_string()).unwrap_or_default();
-    for Privilege { access, .. } in list_privileges(revision) {
-        // The last word is the field name, the quoted capability or the host path.
-        let marker = access.rsplit(' ').next().unwrap();
-        assert!(template.contains(marker), "{} was scaled up from 0 with {access}", get_name(revision));
-    }
+pub fn assert_no_new_privilege(object: &Value, source: Option<&Value>) {
+    let added = &list_privileges(object) - &source.map(list_privileges).unwrap_or_default();
+    assert!(added.is_empty(), "{} {} was admitted with {added:?}", get_kind(object), get_name(object));
 }

@@ -1,16 +1,19 @@
-//! The model's API server, which asserts safety on each admitted write, and its controllers, which assert liveness.
+//! The model's API server, which asserts safety on each admitted write.
 
-use super::super::NEW_TIMESTAMP;
-use super::oracle::{assert_no_new_privilege, assert_no_superseded_violation};
+use super::super::{ADMIN, NEW_TIMESTAMP, build_cluster, set_user};
+use super::oracle::{assert_no_new_privilege, assert_no_new_violation};
 use crate::prelude::*;
 
 #[derive(Default)]
 pub struct Store {
     pub objects: Vec<Value>,
+    pub controller_revisions: Vec<Value>,
+    /// Whether the user who sends the next requests is a maintainer, or else an editor.
+    pub is_maintainer: bool,
     pub denial_count: u32,
     pub ratcheted_update_count: u32,
     /// Null until the policy is enabled.
-    settings: Value,
+    pub settings: Value,
     next_id: u32,
 }
 
@@ -30,8 +33,8 @@ pub fn is_revision(object: &Value) -> bool {
     object["spec"]["selector"]["matchLabels"]["pod-template-hash"].is_string()
 }
 
-fn has_current_template(revision: &Value, deployment: &Value) -> bool {
-    get_template(revision).without("/metadata/labels/pod-template-hash") == *get_template(deployment)
+pub fn get_partition(stateful_set: &Value) -> u64 {
+    stateful_set["spec"]["updateStrategy"]["rollingUpdate"]["partition"].as_u64().unwrap_or(0)
 }
 
 impl Store {
@@ -50,7 +53,7 @@ impl Store {
         format!("n{}", self.next_id)
     }
 
-    fn find_owner(&self, object: &Value) -> Option<&Value> {
+    pub fn find_owner(&self, object: &Value) -> Option<&Value> {
         self.objects.iter().find(|stored| Some(get_uid(stored)) == get_owner_uid(object))
     }
 
@@ -60,9 +63,11 @@ impl Store {
 
     /// `controller` is the kind whose controller sends `request`, or `None` for a user. Returns the denial message.
     fn admit_request(&mut self, request: Value, controller: Option<&str>) -> Result<(), String> {
-        let request = controller.into_iter().fold(request, set_controller_user);
-        let (response, _) =
-            validate_with_cluster(FakeCluster::from_objects(self.objects.clone()), &request, &self.settings);
+        let request = controller
+            .into_iter()
+            .fold(if self.is_maintainer { set_user(&request, ADMIN) } else { request }, set_controller_user);
+        let cluster = build_cluster(&Vec::from_iter(self.objects.iter().chain(&self.controller_revisions)));
+        let (response, _) = validate_with_cluster(cluster, &request, &self.settings);
         if !response.accepted {
             assert_eq!(response.code, Some(403), "{}", response.message);
             self.denial_count += 1;
@@ -85,7 +90,10 @@ impl Store {
                 !is_terminating(owner)
                     && (controller.is_some() || (get_kind(object), get_kind(owner)) == ("Job", "CronJob"))
             };
-            assert_no_new_privilege(object, self.find_owner(object).filter(may_inherit));
+            let revision = self.find_older_revision(object, &object["metadata"]["labels"]["controller-revision-hash"]);
+            let source = self.find_owner(object).filter(may_inherit).map(|owner| revision.as_ref().unwrap_or(owner));
+            assert_no_new_violation(object, source);
+            assert_no_new_privilege(object, source);
         }
         if get_kind(object) != "Pod" {
             let stored = add_server_fields(object, if is_enforced { NEW_TIMESTAMP } else { OLD_TIMESTAMP });
@@ -99,9 +107,44 @@ impl Store {
     pub fn send_update(&mut self, request: Value, object: &Value, controller: Option<&str>) -> Result<(), String> {
         self.admit_request(request, controller)?;
         let old_object = self.overwrite_object(object);
-        assert_no_new_privilege(object, Some(&old_object));
-        if is_revision(object) && old_object["spec"]["replicas"] == 0 && object["spec"]["replicas"] != 0 {
-            assert_no_superseded_violation(object, self.find_owner(object));
+        let is_maintainer = self.is_maintainer && controller.is_none();
+        let assert_permitted = |object: &Value, source: Option<&Value>| {
+            assert_no_new_violation(object, source);
+            if !is_maintainer {
+                assert_no_new_privilege(object, source);
+            }
+        };
+        assert_permitted(object, Some(&old_object));
+        let [count, old_count] = [object, &old_object].map(|object| object["spec"]["replicas"].as_u64());
+        let raises_revision =
+            is_revision(object) && count > old_count && (old_count == Some(0) || controller.is_none());
+        let resumes_job = old_object["spec"]["suspend"] == true
+            && object["spec"]["suspend"] != true
+            && get_owner_uid(object).is_some();
+        if raises_revision || resumes_job {
+            assert_permitted(object, self.find_owner(object));
+        }
+        if get_partition(object) > get_partition(&old_object) && !is_maintainer {
+            let revision = self.find_older_revision(object, &object["status"]["currentRevision"]);
+            revision.iter().for_each(|revision| assert_no_new_privilege(revision, Some(&old_object)));
+        }
+        Ok(())
+    }
+
+    /// A StatefulSet with the template of the ControllerRevision `name`, and with the metadata of `object`.
+    pub fn find_older_revision(&self, object: &Value, name: &Value) -> Option<Value> {
+        let revision = self.controller_revisions.iter().find(|revision| revision["metadata"]["name"] == *name)?;
+        Some(
+            json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": object["metadata"], "spec": revision["data"]["spec"]}),
+        )
+    }
+
+    /// Updates a pod that is not scheduled. The store does not keep pods.
+    pub fn update_pod(&mut self, old_pod: &Value, pod: &Value) -> Result<(), String> {
+        self.admit_request(build_update_request(old_pod, pod), None)?;
+        assert_no_new_violation(pod, Some(old_pod));
+        if !self.is_maintainer {
+            assert_no_new_privilege(pod, Some(old_pod));
         }
         Ok(())
     }
@@ -123,66 +166,5 @@ impl Store {
             self.update_object(&dependent.without("/metadata/ownerReferences"), None).expect("cleanup must pass");
         }
         self.objects.retain(|stored| get_uid(stored) != get_uid(object));
-    }
-
-    /// Scales every revision of `deployment` but the current one to 0.
-    pub fn finish_rollout(&mut self, deployment: &Value) {
-        for revision in self.list_dependents(deployment).iter().filter(|old| !has_current_template(old, deployment)) {
-            self.update_object(&revision.with("/spec/replicas", 0), Some("Deployment")).expect("scale-down must pass");
-        }
-    }
-
-    /// Old revisions keep their replicas, as during a stuck rollout.
-    fn sync_deployment(&mut self, deployment: &Value) {
-        let replicas = deployment["spec"]["replicas"].clone();
-        let revisions = self.list_dependents(deployment);
-        if deployment["spec"]["paused"] == true {
-            // The controller scales the newest revision whatever its template is, so a denial is legitimate.
-            if let Some(newest) = revisions.last() {
-                _ = self.update_object(&newest.with("/spec/replicas", replicas), Some("Deployment"));
-            }
-        } else if let Some(current) = revisions.iter().find(|revision| has_current_template(revision, deployment)) {
-            if current["spec"]["replicas"] != replicas {
-                let scaled = current.with("/spec/replicas", replicas);
-                self.update_object(&scaled, Some("Deployment")).expect("the current revision must scale");
-            }
-        } else {
-            let revision = build_revision(deployment, &self.generate_name());
-            self.create_object(&revision, Some("Deployment")).expect("the new revision must be admitted");
-        }
-    }
-
-    /// Whether `workload` must get its pods. With `createdBefore`, that requires an old, live top-level workload.
-    fn is_entitled_to_pods(&self, workload: &Value) -> bool {
-        let has_cutoff = self.settings["existingWorkloads"]["createdBefore"].is_string();
-        let top_level = self.find_owner(workload).unwrap_or(workload);
-        !has_cutoff || (top_level["metadata"]["creationTimestamp"] == OLD_TIMESTAMP && !is_terminating(top_level))
-    }
-
-    /// Runs each controller once, after a drain of all pods.
-    pub fn run_controllers(&mut self) {
-        for workload in self.objects.clone().iter().filter(|workload| !is_terminating(workload)) {
-            match get_kind(workload) {
-                "Deployment" => self.sync_deployment(workload),
-                "CronJob" => {
-                    let history = self.list_dependents(workload);
-                    // The history limit is 2.
-                    self.objects.retain(|stored| history.len() < 2 || *stored != history[0]);
-                    let job = build_job_from_cron_job(workload, &self.generate_name());
-                    self.create_object(&job, Some("CronJob")).expect("the scheduled Job must be admitted");
-                }
-                _ => {}
-            }
-        }
-        for workload in self.objects.clone() {
-            let kind = get_kind(&workload);
-            if !matches!(kind, "Deployment" | "CronJob")
-                && !is_terminating(&workload)
-                && workload["spec"]["replicas"] != 0
-            {
-                let result = self.create_object(&build_owned_pod(&workload), Some(kind));
-                assert!(result.is_ok() || !self.is_entitled_to_pods(&workload), "{result:?} for a pod of {workload}");
-            }
-        }
     }
 }
