@@ -77,10 +77,12 @@ fn keeps_rules_independent_and_typed() {
 /// Untyped reads compile with any field name, so they stay in the code that converts or compares JSON.
 #[test]
 fn reads_untyped_json_only_in_listed_modules() {
-    const PERMITTED_PREFIXES: [&str; 14] = [
+    const PERMITTED_PREFIXES: [&str; 16] = [
         // Parsers of objects, lookup responses and settings.
         "src/json/",
         "src/kubernetes/",
+        "src/lifecycle/exemption_inputs.rs",
+        "src/model/identity.rs",
         "src/model/lookup.rs",
         "src/model/namespace.rs",
         "src/settings/",

@@ -65,8 +65,8 @@ fn run_stages<'a>(
     if let Some(exemption) = full_exemption {
         return Ok(report::accept_exempt_template(&evaluation, &effective.object, exemption, lookups));
     }
-    let mutated = mutate::write_defaults(&evaluation, effective, lookups)?;
-    let validated = validate::list_violations(&evaluation, &mutated, mode);
+    let mut mutated = mutate::write_defaults(&evaluation, effective, lookups)?;
+    let validated = validate::list_violations(&evaluation, &mutated.effective, &mut mutated.exemptions, mode, lookups);
     let ratcheted = ratchet::assign_dispositions(&evaluation, &mutated, validated, mode, lookups);
     let resolved = lookup::resolve_values(&evaluation, ratcheted, lookups);
     Ok(report::build_decision(&evaluation, mutated, resolved, source, lookups))

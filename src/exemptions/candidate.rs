@@ -38,7 +38,7 @@ pub(super) enum Mismatch {
 pub(super) struct Candidate<'s> {
     pub entry: &'s Exemption,
     pub mismatch: Option<Mismatch>,
-    expires_soon: bool,
+    pub expires_soon: bool,
 }
 
 impl Candidate<'_> {
@@ -60,16 +60,8 @@ impl Candidate<'_> {
 /// What an entry is compared with, except for the user.
 pub(super) struct EntryMatcher {
     pub namespace: RequestNamespace,
-    pub selection: EntrySelection,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum EntrySelection {
-    Matching,
-    /// Also the entries for which exactly one condition fails.
-    NearMisses,
-    /// Only the entries that have expired, as if they had not.
-    Expired,
+    /// Also accepts an entry for which exactly one condition fails.
+    pub keeps_near_misses: bool,
 }
 
 impl EntryMatcher {
@@ -96,18 +88,17 @@ impl EntryMatcher {
             },
             (_, true, _) => {}
         }
-        let is_kept = match self.selection {
-            EntrySelection::Matching => matches!(candidate.mismatch, None | Some(Mismatch::UnreadNamespace)),
+        let is_kept = match candidate.mismatch {
             // An entry for another namespace or user is a near miss only if it names an image.
-            EntrySelection::NearMisses => candidate.is_for_this_request() || !entry.images.is_empty(),
-            EntrySelection::Expired => candidate.mismatch.take() == Some(Mismatch::Expired),
+            _ if self.keeps_near_misses => candidate.is_for_this_request() || !entry.images.is_empty(),
+            mismatch => matches!(mismatch, None | Some(Mismatch::Expired | Mismatch::UnreadNamespace)),
         };
         is_kept.then_some(candidate)
     }
 
     /// Adds the indexes of the entries of `group` that `match_entry` can accept.
     pub fn collect_indexes(&self, index: &ExemptionIndex, group: &ExemptionGroup, indexes: &mut Vec<usize>) {
-        let needs_all = self.selection == EntrySelection::NearMisses && *group != ExemptionGroup::WithoutImages;
+        let needs_all = self.keeps_near_misses && *group != ExemptionGroup::WithoutImages;
         let namespace = self.namespace.name.as_deref().unwrap_or_default();
         index.collect_indexes(group, (!needs_all).then_some(namespace), indexes);
     }

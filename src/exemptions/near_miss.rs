@@ -1,6 +1,6 @@
 //! Explains a denial by the exemption that fails in exactly one condition.
 
-use super::candidate::{EntryMatcher, EntrySelection, Mismatch};
+use super::candidate::{EntryMatcher, Mismatch};
 use super::object::MatchedEntry;
 use super::{ObjectExemptions, RequestExemptions};
 use crate::json::Json;
@@ -16,16 +16,17 @@ const MAX_EXPLAINED_VIOLATIONS: usize = 64;
 /// Prepends the cause to the remediation of each denied violation that an exemption nearly covers.
 pub fn explain_near_misses(
     source: &dyn SettingsSource,
-    (namespace, user): (&RequestNamespace, &UserInfo),
+    (namespace, user, request_exemptions): (&RequestNamespace, &UserInfo, &RequestExemptions),
     (kind, object): (&Kind, &Json),
     violations: &mut [Violation],
     lookups: &mut LookupCache,
 ) {
     let mut denied = violations.iter_mut().filter(|violation| violation.disposition == Disposition::Denied).peekable();
     let Some(settings) = denied.peek().and_then(|_| source.load_complete()) else { return };
-    let matcher = EntryMatcher { namespace: namespace.clone(), selection: EntrySelection::NearMisses };
-    let mut exemptions =
-        ObjectExemptions::new(&RequestExemptions::from_matcher(settings, matcher, user, lookups), kind, object);
+    let matcher = EntryMatcher { namespace: namespace.clone(), keeps_near_misses: true };
+    let mut near_misses = RequestExemptions::from_matcher(settings, matcher, user, lookups);
+    near_misses.share_inputs(request_exemptions);
+    let mut exemptions = ObjectExemptions::new(&near_misses, kind, object);
     if exemptions.entries.is_empty() {
         return;
     }
@@ -56,11 +57,14 @@ fn describe_only_mismatch(
         return None;
     }
     let conditions = (
-        matched.covers_control(&violation.control_id, violation.path.scope),
+        matched.covers_part(violation.path.scope, violation.is_host_access),
         matched.covers_value(violation),
         exemptions.covers_mounts(matched, violation),
     );
     match (matched.candidate.mismatch, conditions) {
+        (None, (true, true, true)) if !exemptions.permits_entry(matched, violation) => {
+            Some("a ConfigMap may not exempt this rule".to_owned())
+        }
         (Some(Mismatch::Expired), (true, true, true)) => {
             Some(format!("it expired (expires: {})", entry.expires.as_ref()?.text))
         }

@@ -1,16 +1,16 @@
-//! The conditions of an exemption that depend on the object: images, values and mounts.
+//! The conditions of an exemption that depend on the object: kind, name, labels, images, values and mounts.
 
-use std::cell::Cell;
+use std::cell::{Cell, LazyCell};
 use std::collections::BTreeSet;
 
-use super::candidate::Candidate;
+use super::candidate::{Candidate, Mismatch};
 use super::{RequestExemptions, UsedExemption};
 use crate::json::{Json, PathSegment};
 use crate::kubernetes::views::Pod;
 use crate::kubernetes::{ImageReference, Kind, PathScope};
-use crate::model::{ControlId, Disposition, Violation};
-use crate::settings::Exemption;
-use crate::settings::pod_security::is_baseline_control;
+use crate::model::{ControlId, Disposition, ObjectIdentity, Violation};
+use crate::settings::{Exemption, ExemptionsFrom};
+
 use crate::text::Glob;
 
 pub(super) struct MatchedEntry<'s> {
@@ -24,8 +24,8 @@ pub(super) struct MatchedEntry<'s> {
 
 impl MatchedEntry<'_> {
     /// As `covers_scope`, and also a volume of the matching containers. Host access through one affects the whole node.
-    pub fn covers_control(&self, control_id: &ControlId, scope: PathScope) -> bool {
-        self.covers_scope(scope) || (self.own_volumes.binary_search(&scope).is_ok() && !is_baseline_control(control_id))
+    pub fn covers_part(&self, scope: PathScope, is_host_access: bool) -> bool {
+        self.covers_scope(scope) || (self.own_volumes.binary_search(&scope).is_ok() && !is_host_access)
     }
 
     /// An image condition covers a scope other than a container only if every container matches.
@@ -63,26 +63,64 @@ pub struct ObjectExemptions<'s> {
     pub(super) entries: Vec<MatchedEntry<'s>>,
     /// The sorted volumes that a container can write to. Computed only if an entry has `readOnlyMounts`.
     writable_volumes: Vec<PathScope>,
+    /// The entries that do not match the object itself, and could match its workload.
+    workload_entries: Vec<&'s Exemption>,
+    exemptions_from: Option<&'s ExemptionsFrom>,
 }
 
-impl<'s> RequestExemptions<'s> {
-    pub fn match_object(&self, kind: &Kind, object: &Json) -> ObjectExemptions<'s> {
-        let mut exemptions = ObjectExemptions::new(self, kind, object);
-        // Every violation and edit scans the remaining entries.
-        exemptions.entries.retain(|matched| {
-            matched.candidate.mismatch.is_none() && matched.containers.as_ref().is_none_or(|scopes| !scopes.is_empty())
-        });
-        exemptions
+impl RequestExemptions<'_> {
+    pub fn match_object(&self, kind: &Kind, object: &Json) -> ObjectExemptions<'_> {
+        ObjectExemptions::new(self, kind, object).retain_entries(None)
+    }
+
+    /// The entries that would match if they had not expired.
+    pub fn match_expired(&self, kind: &Kind, object: &Json) -> ObjectExemptions<'_> {
+        ObjectExemptions::new(self, kind, object).retain_entries(Some(Mismatch::Expired))
     }
 }
 
 impl<'s> ObjectExemptions<'s> {
-    pub(super) fn new(exemptions: &RequestExemptions<'s>, kind: &Kind, object: &Json) -> Self {
+    /// Every violation and edit scans the remaining entries.
+    fn retain_entries(mut self, mismatch: Option<Mismatch>) -> Self {
+        self.entries.retain(|matched| {
+            matched.candidate.mismatch == mismatch
+                && matched.containers.as_ref().is_none_or(|scopes| !scopes.is_empty())
+        });
+        self
+    }
+
+    /// Adds the delegated entries of `other`, which was matched after they were read.
+    pub fn add_delegated_entries(&mut self, mut other: Self) {
+        self.entries.extend(other.entries.extract_if(.., |matched| matched.candidate.entry.is_delegated));
+        self.writable_volumes = other.writable_volumes;
+    }
+
+    pub fn has_workload_entries(&self) -> bool {
+        !self.workload_entries.is_empty()
+    }
+
+    /// Whether knowing the workload of the object could exempt it from `control_id`.
+    pub fn needs_workload(&self, control_id: &ControlId) -> bool {
+        self.workload_entries.iter().any(|entry| entry.rules.matches_control(control_id))
+    }
+
+    pub(super) fn new(exemptions: &'s RequestExemptions<'s>, kind: &Kind, object: &Json) -> Self {
         let pod = exemptions.needs_images().then(|| Pod::from_object(kind, object)).flatten();
         let containers = pod.iter().flat_map(|pod| &pod.containers);
         let images: Vec<_> =
             containers.map(|container| (container.part.scope, ImageReference::parse(container.get_image()))).collect();
-        let candidates = exemptions.list_candidates(&mut images.iter().filter_map(|(_, image)| image.as_ref()));
+        let mut candidates = exemptions.list_candidates(&mut images.iter().filter_map(|(_, image)| image.as_ref()));
+        let identity = LazyCell::new(|| ObjectIdentity::new(kind, object));
+        let is_namespaced = exemptions.has_namespace && !kind.is_core("Namespace");
+        let unmatched = candidates.extract_if(.., |Candidate { entry, .. }| {
+            let matches_object = || {
+                entry.matches_object(&identity)
+                    || exemptions.get_workload().is_some_and(|workload| entry.matches_object(workload))
+            };
+            entry.has_object_condition() && ((is_namespaced && entry.needs_cluster_scope()) || !matches_object())
+        });
+        let workload_entries =
+            unmatched.map(|candidate| candidate.entry).filter(|entry| entry.can_name_workload()).collect();
         let match_entry = |candidate: &Candidate<'s>| {
             let patterns = &candidate.entry.images;
             let matches_image = |image: &ImageReference| patterns.iter().any(|pattern| pattern.matches(image));
@@ -99,19 +137,25 @@ impl<'s> ObjectExemptions<'s> {
         };
         let needs_mounts = candidates.iter().any(|candidate| candidate.entry.read_only_mounts);
         let writable_volumes = needs_mounts.then(|| list_writable_volumes(kind, object)).flatten().unwrap_or_default();
-        ObjectExemptions { entries: candidates.iter().map(match_entry).collect(), writable_volumes }
+        ObjectExemptions {
+            entries: candidates.iter().map(match_entry).collect(),
+            writable_volumes,
+            workload_entries,
+            exemptions_from: exemptions.settings.exemptions_from.as_ref(),
+        }
     }
 
-    /// The entries that disable a control itself. One with `values` only accepts single violations.
+    /// The entries that disable a control itself. A delegated one, or one with `values`, only accepts violations.
     fn iter_disabling(&self, control_id: &ControlId) -> impl Iterator<Item = &MatchedEntry<'s>> {
         self.entries.iter().filter(|matched| {
-            matched.candidate.entry.values.is_empty() && matched.candidate.entry.rules.matches_control(control_id)
+            let entry = matched.candidate.entry;
+            entry.values.is_empty() && !entry.is_delegated && entry.rules.matches_control(control_id)
         })
     }
 
     /// Whether `control_id` must not write in `scope`.
     pub fn is_exempt(&self, control_id: &ControlId, scope: PathScope) -> bool {
-        self.iter_disabling(control_id).any(|matched| matched.covers_control(control_id, scope) && matched.mark_used())
+        self.iter_disabling(control_id).any(|matched| matched.covers_part(scope, false) && matched.mark_used())
     }
 
     /// Whether at least one container is exempt from `control_id`.
@@ -131,12 +175,18 @@ impl<'s> ObjectExemptions<'s> {
         !matched.candidate.entry.read_only_mounts || self.writable_volumes.binary_search(&violation.path.scope).is_err()
     }
 
+    pub(super) fn permits_entry(&self, matched: &MatchedEntry, violation: &Violation) -> bool {
+        !matched.candidate.entry.is_delegated
+            || self.exemptions_from.is_some_and(|source| source.permits_violation(violation))
+    }
+
     fn iter_covering(&self, violation: &Violation, scope: PathScope) -> impl Iterator<Item = &MatchedEntry<'s>> {
         self.entries.iter().filter(move |matched| {
             matched.candidate.entry.rules.matches_control(&violation.control_id)
-                && matched.covers_control(&violation.control_id, scope)
+                && matched.covers_part(scope, violation.is_host_access)
                 && matched.covers_value(violation)
                 && self.covers_mounts(matched, violation)
+                && self.permits_entry(matched, violation)
         })
     }
 

@@ -1,15 +1,35 @@
 //! The exemptions of one request.
 
-use super::candidate::{Candidate, EntryMatcher, EntrySelection, Mismatch, UsedExemption, matches_condition};
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use super::candidate::{Candidate, EntryMatcher, Mismatch, UsedExemption, matches_condition};
 use crate::kubernetes::{ImageReference, UserInfo};
-use crate::model::{LookupCache, RequestNamespace};
+use crate::model::{LookupCache, ObjectIdentity, RequestNamespace};
 use crate::settings::{Exemption, ExemptionGroup, Settings};
 
-/// The entries whose request-level conditions hold, or can hold once the Namespace has been read.
+/// What costs a lookup, and so is read only once an object needs it.
+#[derive(Default)]
+struct LateInputs {
+    /// The top-level workload of an object that its controller sends.
+    workload: OnceCell<ObjectIdentity>,
+    delegated_entries: OnceCell<Vec<DelegatedEntry>>,
+}
+
+/// An entry of a ConfigMap, with the fields of its `Candidate`.
+struct DelegatedEntry {
+    entry: Exemption,
+    mismatch: Option<Mismatch>,
+    expires_soon: bool,
+}
+
+/// The entries whose request-level conditions hold, can hold once the Namespace has been read, or held until they expired.
 pub struct RequestExemptions<'s> {
     /// In the order of the settings. With an index, it lacks the entries of the `Repository` groups.
     candidates: Vec<Candidate<'s>>,
-    settings: &'s Settings,
+    pub(super) settings: &'s Settings,
+    pub(super) has_namespace: bool,
+    inputs: Rc<LateInputs>,
     /// With an index: what those entries are compared with once the images are known, and the time.
     deferred_matcher: Option<(EntryMatcher, Option<i64>)>,
 }
@@ -23,21 +43,10 @@ impl<'s> RequestExemptions<'s> {
     ) -> Self {
         Self::from_matcher(
             settings,
-            EntryMatcher { namespace: namespace.clone(), selection: EntrySelection::Matching },
+            EntryMatcher { namespace: namespace.clone(), keeps_near_misses: false },
             user,
             lookups,
         )
-    }
-
-    /// The entries that would match if they had not expired.
-    pub fn from_expired(
-        settings: &'s Settings,
-        namespace: &RequestNamespace,
-        user: &UserInfo,
-        lookups: &mut LookupCache,
-    ) -> Self {
-        let matcher = EntryMatcher { namespace: namespace.clone(), selection: EntrySelection::Expired };
-        Self::from_matcher(settings, matcher, user, lookups)
     }
 
     pub(super) fn from_matcher(
@@ -55,23 +64,74 @@ impl<'s> RequestExemptions<'s> {
             }
             None => indexes.extend(0..settings.exemptions.len()),
         }
-        let username = Some(&*user.username).filter(|name| !name.is_empty());
         let candidates = collect_candidates(settings, indexes, &mut |entry| {
-            let matches_user =
-                matches_condition(&entry.users, username) && matches_condition(&entry.groups, user.iter_groups());
-            matcher.match_entry(entry, matches_user, &mut || lookups.get_current_time())
+            matcher.match_entry(entry, matches_user(entry, user), &mut || lookups.get_current_time())
         });
+        let has_namespace = matcher.namespace.name.is_some();
         let deferred_matcher = settings.exemption_index.as_ref().map(|_| (matcher, lookups.get_current_time()));
-        RequestExemptions { candidates, settings, deferred_matcher }
+        RequestExemptions { candidates, settings, has_namespace, inputs: Rc::default(), deferred_matcher }
+    }
+
+    /// Uses the workload and the delegated entries that `other` has, or will get.
+    pub fn share_inputs(&mut self, other: &RequestExemptions) {
+        self.inputs = Rc::clone(&other.inputs);
+    }
+
+    pub fn set_workload(&self, workload: ObjectIdentity) {
+        _ = self.inputs.workload.set(workload);
+    }
+
+    pub(super) fn get_workload(&self) -> Option<&ObjectIdentity> {
+        self.inputs.workload.get()
+    }
+
+    pub fn set_delegated_entries(
+        &self,
+        entries: Vec<Exemption>,
+        namespace: &RequestNamespace,
+        user: &UserInfo,
+        lookups: &mut LookupCache,
+    ) {
+        let matcher = EntryMatcher { namespace: namespace.clone(), keeps_near_misses: true };
+        let entries = entries.into_iter().filter_map(|entry| {
+            let Candidate { mismatch, expires_soon, .. } =
+                matcher.match_entry(&entry, matches_user(&entry, user), &mut || lookups.get_current_time())?;
+            Some(DelegatedEntry { entry, mismatch, expires_soon })
+        });
+        _ = self.inputs.delegated_entries.set(entries.collect());
+    }
+
+    fn iter_delegated(&self) -> impl Iterator<Item = Candidate<'_>> {
+        let entries = self.inputs.delegated_entries.get().into_iter().flatten();
+        entries.map(|DelegatedEntry { entry, mismatch, expires_soon }| Candidate {
+            entry,
+            mismatch: *mismatch,
+            expires_soon: *expires_soon,
+        })
+    }
+
+    /// Whether an entry with `labels` matches the request, so that a Scale does not stand for its workload.
+    pub fn reads_labels(&self) -> bool {
+        self.iter_matching().any(|candidate| !candidate.entry.labels.is_empty())
     }
 
     /// Whether the result of `list_candidates` can have an entry with `images`.
     pub(super) fn needs_images(&self) -> bool {
-        self.deferred_matcher.is_some() || self.candidates.iter().any(|candidate| !candidate.entry.images.is_empty())
+        self.deferred_matcher.is_some()
+            || self
+                .candidates
+                .iter()
+                .copied()
+                .chain(self.iter_delegated())
+                .any(|candidate| !candidate.entry.images.is_empty())
     }
 
-    /// The candidates for an object with `images`, in the order of the settings.
-    pub(super) fn list_candidates(&self, images: &mut dyn Iterator<Item = &ImageReference>) -> Vec<Candidate<'s>> {
+    /// The candidates for an object with `images`: those of the settings in their order, and then the delegated ones.
+    pub(super) fn list_candidates(&self, images: &mut dyn Iterator<Item = &ImageReference>) -> Vec<Candidate<'_>> {
+        self.list_central_candidates(images).into_iter().chain(self.iter_delegated()).collect()
+    }
+
+    fn list_central_candidates(&self, images: &mut dyn Iterator<Item = &ImageReference>) -> Vec<Candidate<'_>> {
         let Some(((matcher, current_time), index)) =
             self.deferred_matcher.as_ref().zip(self.settings.exemption_index.as_ref())
         else {
@@ -106,6 +166,11 @@ impl<'s> RequestExemptions<'s> {
     pub fn depends_on_user(&self) -> bool {
         self.iter_matching().any(|candidate| !candidate.entry.users.is_empty() || !candidate.entry.groups.is_empty())
     }
+}
+
+fn matches_user(entry: &Exemption, user: &UserInfo) -> bool {
+    let username = Some(&*user.username).filter(|name| !name.is_empty());
+    matches_condition(&entry.users, username) && matches_condition(&entry.groups, user.iter_groups())
 }
 
 /// Calls `match_entry` once for each distinct index, in ascending order.

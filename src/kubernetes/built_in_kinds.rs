@@ -11,6 +11,13 @@ macro_rules! list_kinds {
 /// Each API group with its kinds. The core group is closed to new kinds; the others can gain some.
 const BUILT_IN_KINDS: &[(&str, &[&str])] = include!("built_in_kind_table.rs");
 
+const CLUSTER_SCOPED_KINDS: &str = "APIService CSIDriver CSINode CertificateSigningRequest ClusterRole ClusterRoleBinding \
+    ClusterTrustBundle CustomResourceDefinition DeviceClass DeviceTaintRule FlowSchema IPAddress IngressClass \
+    MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration Namespace Node PersistentVolume \
+    PriorityClass PriorityLevelConfiguration ResourceSlice RuntimeClass ServiceCIDR StorageClass StorageVersionMigration \
+    ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration VolumeAttachment \
+    VolumeAttributesClass";
+
 const MAX_EDIT_DISTANCE: usize = 2;
 
 impl Kind<'_> {
@@ -21,6 +28,11 @@ impl Kind<'_> {
 
     pub fn is_built_in(&self) -> bool {
         BUILT_IN_KINDS.iter().any(|(group, names)| *group == self.group && names.contains(&&*self.name))
+    }
+
+    /// False for a custom kind, whose scope is unknown.
+    pub fn is_namespaced_built_in(&self) -> bool {
+        self.is_built_in() && !CLUSTER_SCOPED_KINDS.split(' ').any(|name| name == self.name)
     }
 
     /// The built-in kind that this kind most likely misspells. `None` for a built-in or a plausible custom kind.

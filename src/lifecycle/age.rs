@@ -5,15 +5,14 @@
 use std::collections::BTreeSet;
 
 use super::Evaluation;
-use super::owner::OwnerReference;
+use super::owner::{OwnerReference, StoredWorkload};
 use crate::json::Json;
 use crate::kubernetes::Kind;
 use crate::kubernetes::metadata::Metadata;
 use crate::kubernetes::views::View;
 use crate::model::{AppliedEdit, LookupCache, OmittedEdit, Phase};
-use crate::patching::{PatchBuilder, WritePolicy};
+
 use crate::rules::RuleSet;
-use crate::settings::Mode;
 
 /// Creation times before and after every cutoff.
 pub const OLDEST: i64 = i64::MIN;
@@ -34,14 +33,11 @@ impl<'a> Evaluation<'a> {
         if self.reads_owners(object, cutoff, lookups) {
             let mut old_rules = self.rules.clone();
             old_rules.apply_age_limits(OLDEST, defaults_cutoff);
-            let [old_edits, edits] = [&old_rules, &self.rules].map(|rules| self.list_edits(rules, object));
-            let exemptions = self.exemptions.match_object(&self.target.kind, object);
-            let is_compliant = |rules: &RuleSet<'a>| {
-                rules.validate_object(object, &self.old_object, &exemptions).violations.is_empty()
-            };
-            if edits.iter().map(|edit| &edit.control_id).eq(old_edits.iter().map(|edit| &edit.control_id))
-                && [&old_rules, &self.rules].into_iter().all(is_compliant)
-            {
+            let [(old_edits, old_violations), (edits, violations)] =
+                [&old_rules, &self.rules].map(|rules| self.preview_outcome(rules, object));
+            let has_same_edits =
+                edits.iter().map(|edit| &edit.control_id).eq(old_edits.iter().map(|edit| &edit.control_id));
+            if has_same_edits && violations.is_empty() && old_violations.is_empty() {
                 return;
             }
             let kept_controls = BTreeSet::from_iter(old_edits.iter().map(|edit| &edit.control_id));
@@ -60,17 +56,6 @@ impl<'a> Evaluation<'a> {
             OLDEST
         });
         self.rules.apply_age_limits(creation_time, defaults_cutoff);
-    }
-
-    /// What `rules` write to `object`.
-    fn list_edits(&self, rules: &RuleSet<'a>, object: &Json<'a>) -> Vec<AppliedEdit> {
-        let exemptions = self.exemptions.match_object(&self.target.kind, object);
-        let write_policy = WritePolicy::new(&self.target.kind, self.phase, object, &self.old_object);
-        let mut patch = PatchBuilder::new(&write_policy, &exemptions);
-        if self.settings.mode != Mode::Validate {
-            _ = rules.mutate_object(&mut object.clone(), &self.old_object, &mut patch);
-        }
-        patch.record.applied_edits
     }
 
     pub(super) fn get_defaults_cutoff(&self) -> Option<i64> {
@@ -122,7 +107,7 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// The creation time of the last object of the owner chain that is live and has the referenced uid.
+    /// The creation time of the top-level owner of `object`, or else `own_time`.
     pub(super) fn follow_owners(
         &self,
         kind: &Kind,
@@ -130,10 +115,22 @@ impl<'a> Evaluation<'a> {
         own_time: i64,
         lookups: &mut LookupCache,
     ) -> Result<i64, String> {
-        let Some(reference) = OwnerReference::find(kind, object) else { return Ok(own_time) };
-        let Some(owner) = reference.fetch_live_metadata(&self.target.namespace, lookups)? else { return Ok(own_time) };
-        let object = owner.parse();
-        self.follow_owners(&owner.controller.kind, &object, read_creation_time(&object), lookups)
+        Ok(self
+            .fetch_top_level_owner(kind, object, lookups)?
+            .map_or(own_time, |owner| read_creation_time(&owner.parse())))
+    }
+
+    /// The metadata of the last object of the owner chain that is live and has the referenced uid.
+    pub(super) fn fetch_top_level_owner(
+        &self,
+        kind: &Kind,
+        object: &Json,
+        lookups: &mut LookupCache,
+    ) -> Result<Option<StoredWorkload>, String> {
+        let Some(reference) = OwnerReference::find(kind, object) else { return Ok(None) };
+        let Some(owner) = reference.fetch_live_metadata(&self.target.namespace, lookups)? else { return Ok(None) };
+        let parent = self.fetch_top_level_owner(&owner.controller.kind, &owner.parse(), lookups)?;
+        Ok(parent.or(Some(owner)))
     }
 }
 

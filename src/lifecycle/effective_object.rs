@@ -83,7 +83,8 @@ impl<'a> Evaluation<'a> {
         let reads_workload = self
             .rules
             .iter_requirements()
-            .any(|requirements| matches!(requirements.scale_support, ScaleSupport::Workload(_)));
+            .any(|requirements| matches!(requirements.scale_support, ScaleSupport::Workload(_)))
+            || self.exemptions.reads_labels();
         let name = scale.get_dotted("metadata.name").as_str().to_owned();
         let workload = ((reads_workload || self.checks_revision) && mode == EvaluationMode::Validate)
             .then(|| {

@@ -1,5 +1,7 @@
 //! What every stage of the pipeline knows about a request that the rules evaluate.
 
+use std::cell::OnceCell;
+
 use super::age::UnknownAge;
 use super::classification::{EvaluationMode, EvaluationPlan};
 use super::effective_object::EffectiveObject;
@@ -7,10 +9,11 @@ use super::owner::find_sending_controller;
 use crate::exemptions::RequestExemptions;
 use crate::json::{Json, ParseError};
 use crate::kubernetes::{Operation, Request, RequestTarget, UserInfo, WorkloadController};
-use crate::model::{LookupCache, Phase, RequestNamespace};
+use crate::model::{AppliedEdit, LookupCache, Phase, RequestNamespace, Violation};
+use crate::patching::{PatchBuilder, WritePolicy};
 use crate::rules::{RuleSet, RuleTarget};
-use crate::settings::Settings;
 use crate::settings::existing_workloads::ExistingWorkloads;
+use crate::settings::{Mode, Settings};
 
 pub struct Evaluation<'a> {
     pub settings: &'a Settings,
@@ -29,6 +32,8 @@ pub struct Evaluation<'a> {
     pub(super) workloads: Option<&'a ExistingWorkloads>,
     pub(super) checks_revision: bool,
     pub unknown_age: Option<UnknownAge>,
+    /// Why some exemptions could not be read or matched.
+    pub exemption_failure: OnceCell<String>,
 }
 
 impl<'a> Evaluation<'a> {
@@ -78,6 +83,7 @@ impl<'a> Evaluation<'a> {
             pod_exemptions,
             checks_revision,
             unknown_age: None,
+            exemption_failure: OnceCell::new(),
         };
         if is_template_copy {
             evaluation.rules.retain_requirements(|requirements| requirements.target != RuleTarget::Pod);
@@ -87,8 +93,20 @@ impl<'a> Evaluation<'a> {
         if evaluation.target.kind.is_pod() && phase == Phase::New {
             evaluation.rules.pod_controller = evaluation.find_sending_controller(&effective.object);
         }
+        evaluation.load_central_inputs(&effective.object, lookups);
         evaluation.apply_age_limits(&effective.object, lookups);
         Ok(Some((evaluation, effective)))
+    }
+
+    /// What `rules` would write to `object`, and its violations after that. It shows whether a lookup can matter.
+    pub(super) fn preview_outcome(&self, rules: &RuleSet<'a>, object: &Json<'a>) -> (Vec<AppliedEdit>, Vec<Violation>) {
+        let (exemptions, mut copy) = (self.exemptions.match_object(&self.target.kind, object), object.clone());
+        let write_policy = WritePolicy::new(&self.target.kind, self.phase, object, &self.old_object);
+        let mut patch = PatchBuilder::new(&write_policy, &exemptions);
+        if self.settings.mode != Mode::Validate {
+            _ = rules.mutate_object(&mut copy, &self.old_object, &mut patch);
+        }
+        (patch.record.applied_edits, rules.validate_object(&copy, &self.old_object, &exemptions).violations)
     }
 
     pub(super) fn find_sending_controller(&self, object: &Json) -> Option<&'static WorkloadController> {

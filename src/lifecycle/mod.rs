@@ -6,6 +6,7 @@ mod cleanup;
 mod created_job;
 mod effective_object;
 mod evaluation;
+mod exemption_inputs;
 mod gate;
 mod owner;
 mod ratchet;

@@ -2,6 +2,7 @@
 
 mod clock;
 mod edit;
+mod identity;
 mod lookup;
 mod namespace;
 mod phase;
@@ -10,6 +11,7 @@ mod skip_reason;
 mod violation;
 
 pub use edit::{AppliedEdit, EditKind, OmittedEdit, ProposedEdit};
+pub use identity::ObjectIdentity;
 pub use lookup::{
     ACCESS_PROBE_NAME, CachedResult, FoundObject, LookupCache, LookupProvider, LookupQuery, LookupResult, MAX_LOOKUPS,
     ObjectQuery, Offline, UNPARSABLE_RESPONSE,

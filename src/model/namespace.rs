@@ -10,6 +10,15 @@ use crate::kubernetes::{Operation, Request};
 pub struct StringMap(Vec<(String, String)>);
 
 impl StringMap {
+    pub fn from_json(map: &Json) -> Self {
+        let map = map.to_shallow_parsed();
+        StringMap(
+            map.as_object()
+                .iter()
+                .map(|(key, value)| (key.to_string(), value.to_plain_string().into_owned()))
+                .collect(),
+        )
+    }
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.iter().find(|(name, _)| name == key).map(|(_, value)| &**value)
     }
@@ -63,9 +72,6 @@ fn parse_metadata(text: &str) -> Option<NamespaceMetadata> {
         Schema::Object(&[("annotations", Schema::SHALLOW_OBJECT), ("labels", Schema::SHALLOW_OBJECT)]);
     let namespace = Json::parse_text(text, Schema::Object(&[("metadata", METADATA)])).ok()?;
     let metadata = Some(namespace.get("metadata")).filter(|metadata| metadata.is_set())?;
-    let [labels, annotations] = ["labels", "annotations"].map(|key| {
-        let entries = metadata.get(key).as_object().iter();
-        StringMap(entries.map(|(key, value)| (key.to_string(), value.to_plain_string().into_owned())).collect())
-    });
+    let [labels, annotations] = ["labels", "annotations"].map(|key| StringMap::from_json(metadata.get(key)));
     Some(NamespaceMetadata { labels, annotations })
 }

@@ -8,7 +8,7 @@ use crate::rules::{Rule, RuleConfiguration, RuleTarget, ScaleSupport, list_enabl
 use crate::settings::fields::{FieldRule, FieldRules};
 use crate::settings::finalizers::Finalizers;
 use crate::settings::images::Images;
-use crate::settings::{Profile, RuleSettings, Section, Settings};
+use crate::settings::{Exemption, Profile, RuleSettings, Section, Settings};
 
 impl Settings {
     pub fn list_requirements(&self) -> Requirements {
@@ -21,6 +21,15 @@ impl Settings {
         let reads_labels = self.exemptions.iter().any(|exemption| !exemption.namespace_labels.is_empty());
         if reads_labels || self.profiles.iter().any(Profile::reads_namespace) {
             requirements.add_lookup("v1", "Namespace");
+        }
+        if let Some(source) = &self.exemptions_from {
+            requirements.add_lookup("v1", "ConfigMap").namespace = Some(source.namespace.clone());
+        }
+        // A pod matches `kinds`, `names` and `labels` through its workload.
+        if self.exemptions_from.is_some() || self.exemptions.iter().any(Exemption::can_name_workload) {
+            WORKLOAD_CONTROLLERS
+                .iter()
+                .for_each(|owner| _ = requirements.add_lookup(owner.api_version, &owner.kind.name));
         }
         for subresource in ["ephemeralcontainers", "resize"] {
             requirements.add_resource("", &Kind::new("", "Pod"), Subresource(subresource));

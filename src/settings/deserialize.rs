@@ -84,3 +84,9 @@ impl<'de, Scalar: Deserialize<'de>, Map: Deserialize<'de>> Deserialize<'de> for 
         deserializer.deserialize_any(EitherVisitor(PhantomData))
     }
 }
+
+pub fn deserialize_optional_map<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    deserialize_map(deserializer).map(Some)
+}

@@ -9,13 +9,14 @@ use super::RuleSettings;
 use super::deserialize::{deserialize_non_empty, deserialize_non_null};
 use super::error::{SettingsError, format_unknown_name};
 use super::fields::{FieldRules, ValueGlob};
+use super::kinds::Kinds;
 use super::names::{NAME_SEGMENT_SYNTAX, is_name_segment};
 use super::profile::MapCondition;
 use super::registry::RULE_CONTROLS;
 use super::time::Time;
-use crate::kubernetes::ImagePattern;
-use crate::model::ControlId;
-use crate::text::Glob;
+use crate::kubernetes::{ImagePattern, Kind, WorkloadController};
+use crate::model::{ControlId, ObjectIdentity};
+use crate::text::{Glob, matches_any};
 
 /// Disables rules where every given condition matches.
 #[derive(Debug, Default, Deserialize)]
@@ -25,6 +26,9 @@ pub struct Exemption {
     /// The index in `exemptions`.
     #[serde(skip)]
     pub index: usize,
+    /// It comes from the ConfigMap of `exemptionsFrom`.
+    #[serde(skip)]
+    pub is_delegated: bool,
     /// Identifies the entry in audit annotations, warnings and reports.
     pub name: Option<String>,
     /// Globs.
@@ -32,6 +36,12 @@ pub struct Exemption {
     #[cfg_attr(feature = "schema", schemars(length(min = 1)))]
     pub namespaces: Vec<Glob>,
     pub namespace_labels: MapCondition,
+    pub kinds: Kinds,
+    /// Globs on the name of the object, or of the workload whose controller creates it.
+    #[serde(deserialize_with = "deserialize_non_empty")]
+    #[cfg_attr(feature = "schema", schemars(length(min = 1)))]
+    names: Vec<Glob>,
+    pub labels: MapCondition,
     /// Globs on the normalized image. A pod-level field is exempt only if every container matches.
     #[serde(deserialize_with = "deserialize_non_empty")]
     #[cfg_attr(feature = "schema", schemars(length(min = 1)))]
@@ -90,11 +100,46 @@ impl Exemption {
             && self.values.is_empty()
             && !self.read_only_mounts
             && !self.warns()
+            && !self.has_object_condition()
+    }
+
+    pub fn has_object_condition(&self) -> bool {
+        !(self.kinds.is_empty() && self.names.is_empty() && self.labels.is_empty())
+    }
+
+    /// Whether the entry can match a pod through the workload that it belongs to.
+    pub fn can_name_workload(&self) -> bool {
+        let is_workload = |kind: &Kind| WorkloadController::find(kind).is_some();
+        self.has_object_condition() && (self.kinds.is_empty() || self.kinds.iter().any(is_workload))
+    }
+
+    pub fn matches_object(&self, identity: &ObjectIdentity) -> bool {
+        (self.kinds.is_empty() || self.kinds.contains(&identity.kind))
+            && (self.names.is_empty() || matches_any(&self.names, &identity.name))
+            && self.labels.matches(&identity.labels)
+    }
+
+    /// Any tenant can choose a name or a label, so without a namespace or a user they match only at cluster scope.
+    pub fn needs_cluster_scope(&self) -> bool {
+        self.has_object_condition() && !self.has_request_condition()
+    }
+
+    fn has_request_condition(&self) -> bool {
+        let has_glob = [&self.namespaces, &self.users, &self.groups].iter().any(|globs| !globs.is_empty());
+        has_glob || !self.namespace_labels.is_empty() || (self.is_delegated && self.has_object_condition())
     }
 
     pub(super) fn validate_entry(&self, field_rule_names: &BTreeSet<&str>) -> Result<(), SettingsError> {
-        let has_request_condition = [&self.namespaces, &self.users, &self.groups].iter().any(|globs| !globs.is_empty());
-        if !has_request_condition && self.namespace_labels.is_empty() && self.images.is_empty() && self.rules.is_all() {
+        if self.needs_cluster_scope() && (self.kinds.is_empty() || self.kinds.iter().any(Kind::is_namespaced_built_in))
+        {
+            let message = "kinds, names and labels only narrow an entry; also give namespaces, namespaceLabels, users or groups, or only cluster-scoped kinds";
+            return Err(SettingsError::new("", message));
+        }
+        if !self.has_request_condition()
+            && !self.has_object_condition()
+            && self.images.is_empty()
+            && self.rules.is_all()
+        {
             return Err(SettingsError::new(
                 "",
                 "has no condition; give namespaces, namespaceLabels, images, users, groups or rules",
@@ -124,6 +169,11 @@ impl RuleNames {
 
     pub fn matches_control(&self, control_id: &ControlId) -> bool {
         self.is_all() || self.0.iter().any(|RuleName(listed)| listed.contains(control_id))
+    }
+
+    /// Whether the list has `control_id` itself, and not only its rule.
+    pub fn names_control(&self, control_id: &ControlId) -> bool {
+        self.0.iter().any(|RuleName(listed)| listed == control_id)
     }
 
     pub(super) fn validate_field_rule_names(&self, known_names: &BTreeSet<&str>) -> Result<(), SettingsError> {

@@ -18,6 +18,10 @@ impl Kinds {
         self.0.iter().map(|KindName(kind)| kind)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn contains(&self, kind: &Kind) -> bool {
         self.iter().any(|listed| listed == kind)
     }

@@ -4,6 +4,7 @@ mod deserialize;
 mod error;
 mod exemption;
 mod exemption_index;
+mod exemptions_from;
 mod kinds;
 mod names;
 mod profile;
@@ -30,6 +31,7 @@ use serde_json::Value;
 pub use error::SettingsError;
 pub use exemption::Exemption;
 pub use exemption_index::{ExemptionGroup, ExemptionIndex};
+pub use exemptions_from::ExemptionsFrom;
 pub use profile::{Profile, Section};
 pub(crate) use registry::with_rule_registry;
 pub use registry::{RuleSettings, Toggle};
@@ -37,7 +39,7 @@ pub use source::{EncodedSettings, SettingsSource};
 pub use time::{EXPIRY_WARNING_SECONDS, Time};
 
 use crate::text::Glob;
-use deserialize::{MapOnly, deserialize_map, deserialize_maps};
+use deserialize::{MapOnly, deserialize_map, deserialize_maps, deserialize_optional_map};
 use existing_workloads::ExistingWorkloads;
 
 macro_rules! define_settings {
@@ -56,6 +58,8 @@ macro_rules! define_settings {
             /// Absent where the settings decide only one request.
             #[serde(skip)]
             pub(crate) exemption_index: Option<ExemptionIndex>,
+                        #[serde(deserialize_with = "deserialize_optional_map")]
+            pub(crate) exemptions_from: Option<ExemptionsFrom>,
             pub(crate) existing_workloads: Toggle<ExistingWorkloads>,
             #[serde(deserialize_with = "deserialize_maps")]
             pub(crate) profiles: Vec<Profile>,
@@ -72,7 +76,8 @@ macro_rules! define_settings {
                     mode: Mode::default(),
                     exempt_namespaces: vec!["kube-system".into()],
                     exemptions: Vec::new(),
-                    exemption_index: None,
+                                        exemption_index: None,
+                    exemptions_from: None,
                     existing_workloads: Toggle(None),
                     profiles: Vec::new(),
                     help_text: None,
@@ -134,6 +139,9 @@ impl Settings {
         }
         for entry in &self.exemptions {
             entry.validate_entry(&field_rule_names).map_err(|error| error.prepend_item("exemptions", entry.index))?;
+        }
+        if let Some(source) = &self.exemptions_from {
+            source.validate_entry(&field_rule_names).map_err(|error| error.prepend_key("exemptionsFrom"))?;
         }
         self.existing_workloads.0.iter().try_for_each(|workloads| {
             let result =

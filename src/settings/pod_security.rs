@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::RuleSettings;
 use super::deserialize::deserialize_or_default;
 use super::names::is_dns_subdomain;
-use crate::model::{Action, ControlId, RuleId};
+use crate::model::{Action, RuleId};
 
 /// The minor version of the newest Pod Security Standards that the rule implements.
 const LATEST_MINOR_VERSION: u32 = 38;
@@ -19,22 +19,6 @@ pub mod controls {
     pub const HOST_PATH_VOLUMES: &str = "hostPathVolumes";
     pub const PRIVILEGED: &str = "privileged";
     pub const WINDOWS_HOST_PROCESS: &str = "windowsHostProcess";
-}
-
-/// The controls that `restricted` adds to `baseline`.
-pub const RESTRICTED_CONTROLS: [&str; 8] = [
-    "allowPrivilegeEscalation",
-    controls::CAPABILITIES_RESTRICTED,
-    "cgroupOptions",
-    "procMount_restricted",
-    "restrictedVolumes",
-    "runAsNonRoot",
-    "runAsUser",
-    "seccompProfile_restricted",
-];
-
-pub fn is_baseline_control(control_id: &ControlId) -> bool {
-    control_id.rule == PodSecurity::ID && !RESTRICTED_CONTROLS.contains(&&*control_id.control)
 }
 
 /// The Pod Security Standards.

@@ -86,7 +86,7 @@ impl Settings {
     }
 }
 
-/// Each key must be present in the Namespace, with a value that matches its glob.
+/// Each key must be present, with a value that matches its glob.
 #[derive(Debug, Default)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "schema", schemars(with = "std::collections::BTreeMap<String, String>", inline, extend("minProperties" = 1)))]

@@ -13,6 +13,7 @@ mod lookups;
 mod manual_examples;
 mod memory;
 mod node_drain;
+mod object_exemptions;
 mod packaging;
 mod pod_security;
 mod properties;

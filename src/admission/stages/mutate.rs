@@ -8,19 +8,19 @@ use crate::model::{AppliedEdit, LookupCache, Phase};
 use crate::patching::{PatchBuilder, PatchRecord, WritePolicy, restore_stored_writes};
 use crate::settings::Mode;
 
-pub struct MutatedObject<'a> {
+pub struct MutatedObject<'e, 'a> {
     pub effective: EffectiveObject<'a>,
-    pub exemptions: ObjectExemptions<'a>,
+    pub exemptions: ObjectExemptions<'e>,
     pub record: PatchRecord,
     /// The response needs a patch even without an edit, to restore the stored encoding.
     pub restores_encoding: bool,
 }
 
-pub fn write_defaults<'a>(
-    evaluation: &Evaluation<'a>,
+pub fn write_defaults<'e, 'a>(
+    evaluation: &'e Evaluation<'a>,
     mut effective: EffectiveObject<'a>,
     lookups: &mut LookupCache,
-) -> Result<MutatedObject<'a>, ParseError> {
+) -> Result<MutatedObject<'e, 'a>, ParseError> {
     let Evaluation { target, rules, old_object, .. } = evaluation;
     let object = &mut effective.object;
     let exemptions = evaluation.exemptions.match_object(&target.kind, object);

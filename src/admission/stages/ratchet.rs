@@ -8,7 +8,7 @@ use crate::rules::ValidatedObject;
 
 pub fn assign_dispositions<'a>(
     evaluation: &Evaluation<'a>,
-    mutated: &MutatedObject<'a>,
+    mutated: &MutatedObject<'_, 'a>,
     validated: ValidatedObject<'_, 'a>,
     mode: EvaluationMode,
     lookups: &mut LookupCache,

@@ -12,7 +12,7 @@ use crate::settings::{Mode, Settings, SettingsSource};
 
 pub fn build_decision<'a>(
     evaluation: &Evaluation<'a>,
-    mutated: MutatedObject<'a>,
+    mutated: MutatedObject<'_, 'a>,
     resolved: RatchetedViolations,
     source: &dyn SettingsSource,
     lookups: &mut LookupCache,
@@ -27,12 +27,29 @@ pub fn build_decision<'a>(
         omitted_edits: record.omitted_edits,
         ..DecisionContext::default()
     };
-    explain_near_misses(source, (namespace, user), (&target.kind, &object), &mut violations, lookups);
+    explain_near_misses(
+        source,
+        (namespace, user, &evaluation.exemptions),
+        (&target.kind, &object),
+        &mut violations,
+        lookups,
+    );
     context.describe_object(&target.kind, &object, &mut violations);
     if !violations.is_empty() && violations.iter().all(|violation| violation.disposition != Disposition::Denied) {
         context.warnings.extend(warn_about_denied_pods(evaluation, &object, lookups));
     }
     redact_violations(&target.kind, &mut violations);
+    if let Some(cause) = evaluation.exemption_failure.get() {
+        let note = format!("some exemptions were not applied: {cause}");
+        match violations
+            .iter_mut()
+            .filter(|violation| violation.disposition == Disposition::Denied)
+            .min_by_key(|violation| violation.to_string())
+        {
+            Some(violation) => violation.append_note(&note),
+            None => context.warnings.push(note),
+        }
+    }
     violations.extend(record.violations);
     context.set_exemptions(exemptions.list_used_exemptions());
     let edits = record.applied_edits;

@@ -2,20 +2,25 @@
 
 use std::borrow::Cow;
 
-use super::mutate::MutatedObject;
-use crate::lifecycle::{Evaluation, EvaluationMode};
+use crate::exemptions::ObjectExemptions;
+use crate::lifecycle::{EffectiveObject, Evaluation, EvaluationMode};
+use crate::model::LookupCache;
 use crate::rules::ValidatedObject;
 
-pub fn list_violations<'o, 'a>(
-    evaluation: &Evaluation<'a>,
-    mutated: &'o MutatedObject<'a>,
+/// If the object has a violation, `exemptions` gains the entries of `exemptionsFrom`.
+pub fn list_violations<'o, 'e, 'a>(
+    evaluation: &'e Evaluation<'a>,
+    effective: &'o EffectiveObject<'a>,
+    exemptions: &mut ObjectExemptions<'e>,
     mode: EvaluationMode,
+    lookups: &mut LookupCache,
 ) -> ValidatedObject<'o, 'a> {
-    let object = &mutated.effective.object;
-    let mut validated = match mode {
-        EvaluationMode::Validate => evaluation.validate_object(object, &evaluation.old_object, &mutated.exemptions),
-        EvaluationMode::Mutate => ValidatedObject { object: Cow::Borrowed(object), violations: Vec::new() },
-    };
-    validated.violations.extend(mutated.effective.lookup_failures.iter().cloned());
+    let object = &effective.object;
+    if mode == EvaluationMode::Mutate {
+        return ValidatedObject { object: Cow::Borrowed(object), violations: Vec::new() };
+    }
+    let mut validated = evaluation.validate_object(object, &evaluation.old_object, exemptions);
+    validated.violations.extend(effective.lookup_failures.iter().cloned());
+    evaluation.load_delegated_exemptions(object, &validated, exemptions, lookups);
     validated
 }

@@ -21,10 +21,11 @@ mod warnings;
 mod workload_update;
 
 pub use revision::{may_be_revision, needs_revision_check};
+pub use stored_object::is_fully_ratcheted;
 pub use warnings::warn_about_denied_pods;
 
 use super::Evaluation;
-use crate::exemptions::{ObjectExemptions, RequestExemptions};
+use crate::exemptions::ObjectExemptions;
 use crate::json::Json;
 use crate::kubernetes::{FieldPath, PathScope};
 use crate::model::{Action, Disposition, LookupCache, Phase, Violation};
@@ -54,7 +55,7 @@ pub fn ratchet_violations<'a>(
         }
         workloads.add_revision_violations(object, &mut validated.violations, lookups);
         workloads.resolve_maintainer_changes(&mut validated.violations, lookups);
-        warnings.extend(workloads.mark_overdue_violations(object, &mut validated.violations, lookups));
+        warnings.extend(workloads.mark_overdue_violations(object, &mut validated.violations));
     }
     RatchetedViolations { violations: validated.violations, warnings }
 }
@@ -72,24 +73,15 @@ impl<'w, 'a> WorkloadRatchet<'w, 'a> {
     }
 
     /// The entries that would cover the violations of `object`, if they had not expired.
-    fn match_expired_exemptions(self, object: &Json, lookups: &mut LookupCache) -> ObjectExemptions<'a> {
-        let Evaluation { settings, namespace, user, target, .. } = self.evaluation;
-        if settings.exemptions.iter().all(|entry| entry.expires.is_none()) {
-            return ObjectExemptions::default();
-        }
-        RequestExemptions::from_expired(settings, namespace, user, lookups).match_object(&target.kind, object)
+    fn match_expired_exemptions(self, object: &Json) -> ObjectExemptions<'w> {
+        self.evaluation.exemptions.match_expired(&self.evaluation.target.kind, object)
     }
 
     /// Returns a warning if a ratcheted violation is overdue.
-    fn mark_overdue_violations(
-        self,
-        object: &Json,
-        violations: &mut [Violation],
-        lookups: &mut LookupCache,
-    ) -> Option<String> {
+    fn mark_overdue_violations(self, object: &Json, violations: &mut [Violation]) -> Option<String> {
         let is_ratcheted = |violation: &&mut Violation| violation.disposition == Disposition::Ratcheted;
         let mut ratcheted = violations.iter_mut().filter(is_ratcheted).peekable();
-        let expired = ratcheted.peek().map(|_| self.match_expired_exemptions(object, lookups))?;
+        let expired = ratcheted.peek().map(|_| self.match_expired_exemptions(object))?;
         let mut controls = Vec::new();
         for violation in ratcheted.filter(|violation| expired.covers_violation(violation, violation.path.scope)) {
             violation.is_overdue = true;

@@ -53,7 +53,7 @@ impl WorkloadRatchet<'_, '_> {
             Ok(flags) => (flags, format!("the template of {} does not have this violation", reference.describe())),
             Err(cause) => (Vec::new(), cause),
         };
-        let (expired, mut controls) = (self.match_expired_exemptions(object, lookups), Vec::<ControlId>::new());
+        let (expired, mut controls) = (self.match_expired_exemptions(object), Vec::<ControlId>::new());
         for (index, violation) in
             current.violations.iter_mut().enumerate().filter(|(_, violation)| self.is_eligible(violation))
         {
@@ -93,12 +93,18 @@ impl WorkloadRatchet<'_, '_> {
                 return Err(format!("the template differs from that of {}", reference.describe()));
             }
             self.verify_replacement(object, lookups)?;
+            evaluation.set_workload(&response);
         }
         let (creation_time, pod) =
             (evaluation.find_time_for_writes(object, lookups), get_template(kind, &current.object));
         let match_template =
             |owner| evaluation.validate_template(owner_kind, owner, creation_time, pod).match_violations(kind, current);
         let mut flags = match_template(owner.clone());
+        // A manual Job is known only now to belong to a CronJob that an exemption names.
+        let exemptions = evaluation.exemptions.match_object(kind, object);
+        for (flag, violation) in flags.iter_mut().zip(&current.violations) {
+            *flag |= exemptions.covers_violation(violation, violation.path.scope);
+        }
         let is_complete =
             flags.iter().zip(&current.violations).all(|(flag, violation)| *flag || !self.is_eligible(violation));
         let more_flags = if is_complete {

@@ -118,6 +118,7 @@ impl WorkloadRatchet<'_, '_> {
         let reference = self.find_owner(object).ok_or_else(|| "it has no owner".to_owned());
         let cause = reference.and_then(|reference| {
             let owner = reference.fetch_live_owner(&target.namespace, lookups)?;
+            self.evaluation.set_workload(&owner);
             violations =
                 self.compare_revision(object, revision, Some((&reference.controller.kind, owner.parse())), lookups);
             Ok(format!("{} does not have this violation", reference.describe()))

@@ -4,7 +4,7 @@ use super::WorkloadRatchet;
 use super::changed_containers::ChangedContainers;
 use super::permitted_change::is_suspended_job;
 use super::template_diff::is_queue_key;
-use super::templates::is_template_changed;
+use super::templates::{is_pod_changed, is_template_changed};
 use super::violation_matching::match_violations;
 use super::workload_update::WorkloadUpdate;
 use crate::exemptions::ObjectExemptions;
@@ -19,7 +19,7 @@ use crate::rules::ValidatedObject;
 /// What the stored object already had.
 pub struct Baseline<'b, 'a> {
     pub stored: ValidatedObject<'b, 'a>,
-    pub exemptions: ObjectExemptions<'a>,
+    pub exemptions: ObjectExemptions<'b>,
     /// For each violation of the updated object, the index of the same one in `stored`.
     pub stored_indexes: Vec<Option<usize>>,
     /// Whether new pods will run the updated template.
@@ -75,6 +75,13 @@ pub fn ratchet_update<'a>(
         }
         true
     });
+}
+
+/// Whether the update changes no pod and adds no violation, so that it passes without any exemption.
+pub fn is_fully_ratcheted<'a>(evaluation: &Evaluation<'a>, object: &Json<'a>, current: &ValidatedObject) -> bool {
+    evaluation.old_object.is_set()
+        && !is_pod_changed(&evaluation.target.kind, object, &evaluation.old_object)
+        && !Baseline::new(evaluation, object, current).stored_indexes.contains(&None)
 }
 
 /// An autoscaler starts a stopped workload with one replica, whatever its minimum is.

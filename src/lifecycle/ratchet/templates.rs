@@ -88,6 +88,12 @@ pub fn is_template_changed(kind: &Kind, object: &Json, old_object: &Json) -> boo
         && !get_template(kind, object).is_equal(get_template(kind, old_object))
 }
 
+/// Whether the update changes a template, or the spec of a pod.
+pub fn is_pod_changed(kind: &Kind, object: &Json, old_object: &Json) -> bool {
+    is_template_changed(kind, object, old_object)
+        || (kind.is_pod() && !object.get("spec").is_equal(old_object.get("spec")))
+}
+
 /// Whether the template changes at most by the annotation of `kubectl rollout restart`.
 pub fn is_restart(kind: &Kind, object: &Json, old_object: &Json) -> bool {
     let [template, old_template] = [object, old_object].map(|object| get_template(kind, object));

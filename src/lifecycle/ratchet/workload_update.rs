@@ -10,7 +10,7 @@ use super::changed_containers::ChangedContainers;
 use super::permitted_change::{PodChange, PodVersion};
 use super::stored_object::{Baseline, ContainerExemptions};
 use super::template_diff::is_same_repository;
-use super::templates::{get_template, is_restart, is_template_changed, select_pod};
+use super::templates::{get_template, is_pod_changed, is_restart, select_pod};
 use crate::exemptions::{ObjectExemptions, list_writable_volumes};
 use crate::json::Json;
 use crate::kubernetes::PathScope;
@@ -31,7 +31,7 @@ pub struct WorkloadUpdate<'u, 'a> {
     writable_volumes: Vec<PathScope>,
     container_exemptions: ContainerExemptions<'u>,
     /// Those of the stored object.
-    expired_exemptions: ObjectExemptions<'a>,
+    expired_exemptions: ObjectExemptions<'u>,
     is_restart: bool,
     verification: Option<Result<(), String>>,
 }
@@ -48,9 +48,7 @@ impl<'u, 'a> WorkloadUpdate<'u, 'a> {
     ) -> Option<Self> {
         let Evaluation { target, old_object, .. } = workloads.evaluation;
         let kind = &target.kind;
-        if !is_template_changed(kind, object, old_object)
-            && (!kind.is_pod() || object.get("spec").is_equal(old_object.get("spec")))
-        {
+        if !is_pod_changed(kind, object, old_object) {
             return None;
         }
         let (pod, old_pod) = Pod::from_object(kind, object).zip(Pod::from_object(kind, old_object))?;
@@ -75,7 +73,7 @@ impl<'u, 'a> WorkloadUpdate<'u, 'a> {
             },
             writable_volumes: had_exemptions.then(|| list_writable_volumes(kind, object)).flatten().unwrap_or_default(),
             container_exemptions: ContainerExemptions::new(exemptions),
-            expired_exemptions: workloads.match_expired_exemptions(old_object, lookups),
+            expired_exemptions: workloads.match_expired_exemptions(old_object),
             is_restart: is_restart(kind, object, old_object),
             verification: None,
         })

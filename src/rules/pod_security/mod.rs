@@ -107,7 +107,5 @@ mod tests {
     #[test]
     fn declares_every_control_in_settings() {
         assert_eq!(CONTROLS.map(|(control, ..)| control), PodSecurity::CONTROLS);
-        let restricted = CONTROLS.iter().filter(|(_, level, ..)| *level == Restricted);
-        assert!(restricted.map(|(control, ..)| control).eq(&crate::settings::pod_security::RESTRICTED_CONTROLS));
     }
 }

@@ -5,6 +5,7 @@ mod expired_exemptions;
 mod generated_fields;
 mod maintainers;
 mod model;
+mod named_exemptions;
 mod older_revisions;
 mod owned_workloads;
 mod placement;
