@@ -93,6 +93,7 @@ pub fn admit_request<'l>(
             continue;
         }
         lookups.policy = resource;
+        lookups.exemptions_namespace = policy.settings.get_exemptions_namespace();
         // Kubewarden sends sorted keys, so a different order is no change.
         request.sort_all_objects();
         let text = format_json(request);

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::admission::{Admission, AdmissionMode, admit_request, downgrade_denials};
 use crate::error::FieldError;
+use crate::exemption_target::ExemptionTarget;
 use crate::inventory::Inventory;
 use crate::lookups::{InputLookups, LookupState};
 use crate::object::{ObjectKey, ObjectType, format_json, get_string, is_stored};
@@ -33,6 +34,7 @@ pub struct Options {
     /// The sender meets the user conditions of each entry of `existingWorkloads.maintainers`.
     pub is_maintainer: bool,
     pub keeps_details: bool,
+    pub finds_exemption_target: bool,
     /// In Unix seconds. `None` selects the system clock, which a browser does not have.
     pub current_time: Option<i64>,
 }
@@ -68,6 +70,7 @@ impl<'e> Evaluator<'e> {
             inventory,
             cluster,
             policy: None,
+            exemptions_namespace: None,
             is_maintainer: options.is_maintainer,
             current_time: options.current_time,
             state: LookupState::default(),
@@ -152,6 +155,10 @@ impl<'e> Evaluator<'e> {
         let mut result = ObjectResult::from_request(&request);
         if let Some(owner) = find_top_level_owner(get_subject(&request), self.lookups.inventory) {
             result.workload = owner;
+        }
+        if self.options.finds_exemption_target {
+            let target = ExemptionTarget::from_object(&object_type, get_subject(&request), self.lookups.inventory);
+            result.exemption_target = Some(Box::new(target));
         }
         if change == Some(Change::Stored) {
             if let Some((id, description)) = find_inactive_reason(&object_type, &request["object"], &result.workload) {

@@ -14,6 +14,8 @@ pub struct InputLookups<'l> {
     pub cluster: Option<&'l mut dyn LookupProvider>,
     /// The policy that is being evaluated, for its `contextAwareResources`.
     pub policy: Option<&'l PolicyResource>,
+    /// The namespace of that policy's `exemptionsFrom`.
+    pub exemptions_namespace: Option<&'l str>,
     /// If set, every access review succeeds.
     pub is_maintainer: bool,
     pub current_time: Option<i64>,
@@ -58,9 +60,13 @@ impl InputLookups<'_> {
         let simulated = self.state.simulated_objects.iter().find(|(other, _)| *other == key).map(|(_, json)| &**json);
         let kind = Kind::new(&key.group, &key.kind);
         let is_revision = kind.is("apps", "ControllerRevision");
+        let is_exemption_source = kind.is_core("ConfigMap")
+            && key.name == self.state.request_namespace
+            && self.exemptions_namespace.is_some_and(|namespace| key.namespace.as_deref() == Some(namespace));
         match (simulated.or_else(|| self.inventory.find_json(&key)), &mut self.cluster) {
             (Some(json), _) => LookupResult::Found(json.into()),
             (None, Some(cluster)) => cluster.execute_query(&LookupQuery::Object(query.clone())),
+            (None, None) if is_exemption_source => LookupResult::NotFound,
             (None, None) if is_revision || WorkloadController::find(&kind).is_some() => {
                 // A ControllerRevision is named `<owner>-<hash>`.
                 let owner_name = key.name.rsplit_once('-').filter(|_| is_revision).map_or(&*key.name, |(name, _)| name);

@@ -7,6 +7,7 @@ use lifecycle_guard::{ControlId, Disposition, FieldPath, Violation};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::exemption_target::ExemptionTarget;
 use crate::object::{ObjectType, get_string};
 use crate::pod_context::{PodContext, PodIndex};
 use crate::request::get_subject;
@@ -61,7 +62,9 @@ pub struct ViolationView {
     /// The library's message after the rule and the path.
     #[serde(skip)]
     message_suffix: String,
-    /// Set for a denied violation in a pod or a template.
+    #[serde(skip)]
+    pub is_host_access: bool,
+    /// Set for a denied or ratcheted violation in a pod or a template.
     #[serde(skip)]
     pub pod: Option<PodContext>,
 }
@@ -73,7 +76,8 @@ impl ViolationView {
         let convert = |violation: &Violation| {
             let (rule, path) = (violation.control_id.to_string(), violation.path.to_string());
             let (message, container) = (violation.to_string(), violation.container.as_deref());
-            let pod = (violation.disposition == Disposition::Denied).then(|| pod.as_ref()).flatten();
+            let needs_context = matches!(violation.disposition, Disposition::Denied | Disposition::Ratcheted);
+            let pod = needs_context.then(|| pod.as_ref()).flatten();
             ViolationView {
                 disposition: violation.disposition,
                 container: container.map(str::to_owned),
@@ -81,6 +85,7 @@ impl ViolationView {
                 remediation: violation.remediation.to_string(),
                 is_unresolved: violation.is_unresolved,
                 is_overdue: violation.is_overdue,
+                is_host_access: violation.is_host_access,
                 created_kind: None,
                 message_suffix: message.strip_prefix(&format!("{rule}: {path}")).unwrap_or(&message).to_owned(),
                 pod: pod.map(|pod| pod.build_context(violation)),
@@ -198,6 +203,9 @@ pub struct ObjectResult {
     /// The top-level controller of the object, or the object itself.
     #[serde(skip)]
     pub workload: WorkloadName,
+    /// Set only with [`Options::finds_exemption_target`](crate::Options).
+    #[serde(skip)]
+    pub exemption_target: Option<Box<ExemptionTarget>>,
     /// Whether the object exists in a cluster, and is a pod or creates pods.
     #[serde(skip)]
     pub is_running: bool,

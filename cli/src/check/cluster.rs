@@ -18,7 +18,7 @@ use super::input::{Input, Origin, Source};
 use crate::connection::{build_api, connect_client, format_api_error, list_pages};
 use crate::files::InputError;
 
-const SOURCE_NAME: &str = "<cluster>";
+pub const SOURCE_NAME: &str = "<cluster>";
 
 pub struct ClusterReader {
     runtime: Runtime,
@@ -105,7 +105,7 @@ impl ClusterReader {
     }
 
     /// Returns the objects as the JSON text of one List. With a `namespace`, a cluster-scoped kind has none.
-    fn fetch_list(&mut self, group: &str, kind: &str, namespace: Option<&str>) -> Result<String> {
+    pub fn fetch_list(&mut self, group: &str, kind: &str, namespace: Option<&str>) -> Result<String> {
         let resource = self.find_resource(group, kind)?;
         let mut items = Vec::new();
         if let Some((resource, _)) = resource.filter(|(_, scope)| namespace.is_none() || *scope == Scope::Namespaced) {

@@ -1,6 +1,7 @@
 //! `check`: what the policy would do with manifests, or with the objects that a cluster has today.
 
 mod cluster;
+mod config_maps;
 mod evaluation;
 mod exemption_usage;
 mod input;
@@ -25,10 +26,12 @@ use crate::ExitStatus;
 use crate::files::{InputError, format_file_name, read_text};
 use crate::output;
 use cluster::ClusterReader;
+use config_maps::load_config_maps;
 use evaluation::EvaluationContext;
 use input::{Documents, Input, Source};
 use report::ReportFormat;
-use stale_exemptions::{StaleExemption, list_stale_exemptions};
+use stale_exemptions::{StaleExemption, list_stale_delegated_exemptions, list_stale_exemptions};
+use suggest::SuggestionArgs;
 
 /// Show what the policy would deny, warn of and default
 ///
@@ -68,17 +71,13 @@ pub struct Args {
     /// The namespace that Kubewarden runs in, and excludes from policy resources
     #[arg(long, value_name = "NAME", default_value = "kubewarden")]
     kubewarden_namespace: String,
-    /// Print only the `exemptions` setting, with the narrowest entries added for what is denied
-    #[arg(long)]
-    suggest_exemptions: bool,
-    /// Also suggest the entries that give control of a node, which are otherwise commented out
-    #[arg(long, requires = "suggest_exemptions")]
-    include_unsafe: bool,
     /// List every object and violation, without grouping
     #[arg(short, long)]
     verbose: bool,
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: ReportFormat,
+    #[command(flatten)]
+    suggestions: SuggestionArgs,
     /// Use a live cluster for lookups, and check its objects if no PATH is given
     #[arg(long, help_heading = "Cluster")]
     cluster: bool,
@@ -130,6 +129,8 @@ pub fn run_command(args: &Args) -> Result<ExitStatus> {
         .then(|| ClusterReader::connect(args.kubeconfig.as_deref(), args.context.as_deref()))
         .transpose()?;
     let policies = load_policies(args, &namespaces, cluster.as_mut())?;
+    let config_map_namespace =
+        (args.output == ReportFormat::Configmap).then(|| args.suggestions.select_config_map_namespace(&policies)).transpose()?;
 
     let input = match &mut cluster {
         Some(cluster) if is_cluster_scan => cluster.list_objects(&policies, args.namespace.as_deref()),
@@ -160,15 +161,21 @@ pub fn run_command(args: &Args) -> Result<ExitStatus> {
         default_namespace: namespaces.default,
         ignores_unknown_fields: args.ignore_unknown_fields,
         is_maintainer: args.as_maintainer,
+        finds_exemption_target: args.suggestions.suggest_exemptions,
         ..Options::default()
     };
     let context = EvaluationContext { inventory, cluster: cluster.map(Mutex::new), options };
     context.evaluate_documents(&documents, &policies, &baseline, &mut report);
+    let is_full_scan = is_cluster_scan && args.namespace.is_none();
+    let config_maps = load_config_maps(&context, &policies, &documents, is_full_scan, &mut report);
     if is_cluster_scan {
-        let is_complete = args.namespace.is_none() && report.errors.is_empty();
+        let is_complete = is_full_scan && report.errors.is_empty();
         let documents = is_complete.then(|| Vec::from_iter(documents.iter_documents()));
         report.stale_exemptions = list_stale_exemptions(&context, &policies, documents.as_deref())?;
     }
+    // An update that ratcheting admits does not read the ConfigMap.
+    let checked_objects = (args.baseline.is_empty() && report.errors.is_empty()).then_some(&*report.objects);
+    report.stale_exemptions.extend(list_stale_delegated_exemptions(&config_maps, checked_objects, is_full_scan));
 
     let status = match report.objects.iter().any(|object| object.result.outcome == Outcome::Denied) {
         _ if !report.errors.is_empty() => ExitStatus::InvalidInput,
@@ -177,8 +184,10 @@ pub fn run_command(args: &Args) -> Result<ExitStatus> {
         false => ExitStatus::Success,
     };
     report.errors.extend(input.unrendered);
-    if args.suggest_exemptions {
-        suggest::print_suggestions(&report.objects, &policies, args)?;
+    if let Some(namespace) = config_map_namespace {
+        suggest::print_config_maps(&report.objects, &policies, &args.suggestions, namespace, &config_maps)?;
+    } else if args.suggestions.suggest_exemptions {
+        suggest::print_settings(&report.objects, &policies, &args.suggestions, args.output)?;
     } else {
         report::print_results(&report, args.output, args.verbose)?;
     }

@@ -18,6 +18,8 @@ pub enum ReportFormat {
     Json,
     Sarif,
     Junit,
+    /// The ConfigMaps of exemptionsFrom; needs --suggest-exemptions
+    Configmap,
 }
 
 pub fn print_results(report: &CheckReport, format: ReportFormat, is_verbose: bool) -> io::Result<()> {
@@ -34,6 +36,7 @@ pub fn print_results(report: &CheckReport, format: ReportFormat, is_verbose: boo
         }
         ReportFormat::Json => output::print_report(Format::Json, &JsonReport { report, summary }, |_| Ok(())),
         ReportFormat::Sarif => output::print_report(Format::Json, &sarif::build_log(report), |_| Ok(())),
+        ReportFormat::Configmap => unreachable!("--output configmap requires --suggest-exemptions"),
         ReportFormat::Junit => {
             let xml = junit::build_report(report).to_string().map_err(io::Error::other)?;
             output::print_report(Format::Text, &(), |writer| {
