@@ -11,6 +11,7 @@ settings:
       path: spec.volumes[*].hostPath.path
       # The alternatives are a socket in any directory, a Windows named pipe, the host's root through /proc, and the
       # directories of sockets. `[/.]*` also matches the redundant separators `//` and `/./`.
+      # `check --suggest-exemptions` is built with this pattern, and marks the paths that match it as unsafe.
       notMatches: "(?i).*(containerd|crio|docker|dockerd|dockershim|podman)[.]sock.*\
         |[^a-z]*pipe[^a-z]*((containerd|docker).*)?\
         |[/.]*proc/.*/(cwd|root)(/.*)?\

@@ -33,7 +33,8 @@ impl ExemptionTarget {
     pub(crate) fn from_object(object_type: &ObjectType, object: &Value, inventory: &Inventory) -> Self {
         let (kind, metadata) = (object_type.to_kind(), &object["metadata"]);
         let reference = find_controller_owner(object).unwrap_or_default();
-        let [api_version, owner_kind, owner_name] = ["apiVersion", "kind", "name"].map(|key| get_string(&reference[key]));
+        let [api_version, owner_kind, owner_name] =
+            ["apiVersion", "kind", "name"].map(|key| get_string(&reference[key]));
         if let Some(controller) = WorkloadController::find_for_owner(&api_version, &owner_kind, &kind) {
             let owner_type = ObjectType::new(&api_version, &owner_kind);
             let key = ObjectKey::new(owner_type.clone(), metadata["namespace"].as_str(), &owner_name);
@@ -43,13 +44,19 @@ impl ExemptionTarget {
                     let owner = find_top_level_owner(object, inventory).unwrap_or_default();
                     // A Deployment and a CronJob are in the group of what they create.
                     let kind = format!("{}.{}", owner.kind, controller.kind.group).trim_end_matches('.').to_owned();
-                    ExemptionTarget { kind, name: format_glob(&owner.name, ""), sender: Sender::User, is_workload: true }
+                    ExemptionTarget {
+                        kind,
+                        name: format_glob(&owner.name, ""),
+                        sender: Sender::User,
+                        is_workload: true,
+                    }
                 }
             };
             return ExemptionTarget { sender: Sender::BuiltInController, ..target };
         }
         let (name, owner_prefix) = (get_string(&metadata["name"]), format!("{owner_name}-"));
-        let generated_name = metadata["generateName"].as_str().filter(|prefix| !prefix.is_empty()).map(format_generated_name);
+        let generated_name =
+            metadata["generateName"].as_str().filter(|prefix| !prefix.is_empty()).map(format_generated_name);
         let generated_prefix = generated_name.as_deref().and_then(|name| name.strip_suffix("xxxxx"));
         let is_per_revision = kind.is_pod() || kind.is("apps", "ReplicaSet") || kind.is("batch", "Job");
         let name = match generated_prefix {

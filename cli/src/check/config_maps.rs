@@ -46,8 +46,10 @@ pub fn load_config_maps(
         let Some(namespace) = settings.get_exemptions_namespace().filter(|name| seen.insert(*name)) else { continue };
         // A ConfigMap such as `kube-root-ca.crt` is not named like a namespace, so the policy never reads it.
         let build_key = |object: &Value| {
-            let object_namespace = object["metadata"]["namespace"].as_str().unwrap_or(&context.options.default_namespace);
-            let is_source = object["apiVersion"] == "v1" && object["kind"] == "ConfigMap" && object_namespace == namespace;
+            let object_namespace =
+                object["metadata"]["namespace"].as_str().unwrap_or(&context.options.default_namespace);
+            let is_source =
+                object["apiVersion"] == "v1" && object["kind"] == "ConfigMap" && object_namespace == namespace;
             let name = object["metadata"]["name"].as_str().filter(|name| is_source && !name.contains('.'))?;
             Some((namespace.to_owned(), name.to_owned()))
         };
@@ -87,7 +89,11 @@ pub fn load_config_maps(
 }
 
 /// Lists all ConfigMaps in `namespace` if `names` is `None`.
-fn fetch_config_maps(cluster: &mut ClusterReader, namespace: &str, names: Option<BTreeSet<&str>>) -> Result<Vec<Value>> {
+fn fetch_config_maps(
+    cluster: &mut ClusterReader,
+    namespace: &str,
+    names: Option<BTreeSet<&str>>,
+) -> Result<Vec<Value>> {
     let Some(names) = names else {
         let mut list: Value = serde_json::from_str(&cluster.fetch_list("", "ConfigMap", Some(namespace))?)?;
         return Ok(serde_json::from_value(list["items"].take())?);
@@ -111,7 +117,11 @@ fn fetch_config_maps(cluster: &mut ClusterReader, namespace: &str, names: Option
     Ok(objects)
 }
 
-fn parse_config_map((namespace, name): &(String, String), object: &Value, settings: &Settings) -> (ConfigMap, Vec<ValueError>) {
+fn parse_config_map(
+    (namespace, name): &(String, String),
+    object: &Value,
+    settings: &Settings,
+) -> (ConfigMap, Vec<ValueError>) {
     let data = object["data"].as_object().cloned().unwrap_or_default();
     let (mut entries, mut errors) = (Vec::new(), Vec::new());
     for (key, value) in &data {

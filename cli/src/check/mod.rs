@@ -129,8 +129,9 @@ pub fn run_command(args: &Args) -> Result<ExitStatus> {
         .then(|| ClusterReader::connect(args.kubeconfig.as_deref(), args.context.as_deref()))
         .transpose()?;
     let policies = load_policies(args, &namespaces, cluster.as_mut())?;
-    let config_map_namespace =
-        (args.output == ReportFormat::Configmap).then(|| args.suggestions.select_config_map_namespace(&policies)).transpose()?;
+    let config_map_namespace = (args.output == ReportFormat::Configmap)
+        .then(|| args.suggestions.select_config_map_namespace(&policies))
+        .transpose()?;
 
     let input = match &mut cluster {
         Some(cluster) if is_cluster_scan => cluster.list_objects(&policies, args.namespace.as_deref()),

@@ -67,9 +67,8 @@ pub fn list_stale_delegated_exemptions(
     for ((namespace, name), config_map) in config_maps {
         let used = used_by_namespace.get(&Some(name.as_str()));
         for (entry_name, entry) in &config_map.entries {
-            let is_unused = used.map_or(is_full_scan && objects.is_some(), |used| {
-                !used.contains(&format!("ConfigMap:{entry_name}"))
-            });
+            let is_unused = used
+                .map_or(is_full_scan && objects.is_some(), |used| !used.contains(&format!("ConfigMap:{entry_name}")));
             let name = format!("ConfigMap {namespace}/{name}: {entry_name}");
             stale.extend(classify_entry(name, entry, is_unused.then_some(unused_message)));
         }

@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod config_maps;
 mod existing_workloads;
 mod helpers;
 mod input;

@@ -1,5 +1,6 @@
 //! `--suggest-exemptions`.
 
+use k8s_openapi::jiff::Timestamp;
 use lifecycle_guard_e2e::fixtures::objects::*;
 use lifecycle_guard_e2e::strategies::{generate_pod, generate_strict_settings, sample_values};
 use serde_json::{Value, json};
@@ -25,17 +26,128 @@ fn build_capability_pod(capability: &str) -> Value {
     build_pod().with_security_context(json!({"capabilities": {"add": [capability]}}))
 }
 
+fn build_node_agent(tag: &str) -> Value {
+    build_host_path_pod("/var/log", true)
+        .with_security_context(json!({"privileged": true, "capabilities": {"add": ["NET_ADMIN"]}}))
+        .with("/spec/hostPID", true)
+        .with("/spec/containers/0/image", format!("example.com:5000/agent{tag}"))
+}
+
 #[test]
-fn merges_equal_entries_across_namespaces() {
-    let tenants = Vec::from_iter((100..300).map(|index| format!("tenant-{index}")));
-    let pods = Vec::from_iter(
-        tenants.iter().map(|name| build_capability_pod("NET_ADMIN").with("/metadata/namespace", name.as_str())),
-    );
-    let (_, settings) = apply_suggestions(&json!({}), &[], &pods);
-    assert_eq!(settings["exemptions"].as_array().unwrap().len(), 1);
-    assert_eq!(settings["exemptions"][0]["namespaces"], json!(tenants));
-    assert!(settings["exemptions"][0]["reason"].as_str().unwrap().ends_with("Pod tenant-104/web and 195 more"));
-    assert_eq!(check_objects(&settings, &[], &pods)["summary"]["total"], json!({"defaulted": 200}));
+fn admits_workload_with_its_pods_and_other_tags_by_one_entry() {
+    for (_, kind) in WORKLOAD_KINDS {
+        let workload = build_workload(kind, &build_node_agent(":1"));
+        let (yaml, settings) = apply_suggestions(&json!({}), &["--include-unsafe"], std::slice::from_ref(&workload));
+        assert_eq!(settings["exemptions"].as_array().unwrap().len(), 1, "{yaml}");
+        let upgrade = [build_workload(kind, &build_node_agent(&format!(":2@sha256:{:064}", 1)))];
+        let baseline = create_directory(&[("old.json", &workload.to_string())]);
+        let output = run_check(&settings, &["--baseline", &format_path(&baseline, "old.json")], format_list(&upgrade));
+        assert_eq!(output.exit_code, 0, "{yaml}{}", output.stdout);
+        let objects = [
+            workload.clone(),
+            workload.with("/metadata/name", "other"),
+            build_workload(kind, &build_node_agent("-other:1")),
+        ];
+        let outcomes = objects.map(|object| check_objects(&settings, &[], &[object])["objects"][0]["outcome"].take());
+        assert_eq!(outcomes, ["defaulted", "denied", "denied"], "{yaml}");
+    }
+}
+
+#[test]
+fn admits_other_tags_of_image_that_violates_rule() {
+    let settings = json!({"images": {"allow": ["example.com/*"]}});
+    let build_deployment = |image| [build_workload("Deployment", &build_pod().with("/spec/containers/0/image", image))];
+    let (yaml, settings) = apply_suggestions(&settings, &[], &build_deployment("nginx:1"));
+    let exit_codes =
+        ["nginx:2", "redis:1"].map(|image| run_check(&settings, &[], format_list(&build_deployment(image))).exit_code);
+    assert_eq!(exit_codes, [0, 1], "{yaml}");
+}
+
+#[test]
+fn names_cluster_scoped_and_generated_objects() {
+    let kinds = ["Namespace", "ClusterRole.rbac.authorization.k8s.io", "Job.batch"];
+    let settings =
+        json!({"fields": [{"name": "team", "kinds": kinds, "path": "metadata.labels.team", "required": true}]});
+    let objects = [
+        build_cluster_scoped_object("v1", "Namespace", "demo"),
+        build_cluster_scoped_object("rbac.authorization.k8s.io/v1", "ClusterRole", "reader"),
+        build_workload("Job", &build_pod()).without("/metadata/name").with("/metadata/generateName", "hook-"),
+    ];
+    let (yaml, settings) = apply_suggestions(&settings, &["--expires", "30d"], &objects);
+    let entries = settings["exemptions"].as_array().unwrap();
+    let targets = Value::from_iter(entries.iter().map(|entry| json!([entry["namespaces"], entry["names"][0]])));
+    assert_eq!(targets, json!([[null, "reader"], [null, "demo"], [["demo"], "hook-*"]]));
+    let expiry: Timestamp = entries[0]["expires"].as_str().unwrap().parse().unwrap();
+    assert_eq!(expiry.duration_since(Timestamp::now()).as_hours(), 30 * 24 - 1);
+    assert!(!yaml.contains("onExpiry"));
+    assert_eq!(run_check(&settings, &[], format_list(&objects)).exit_code, 0, "{yaml}");
+}
+
+#[test]
+fn admits_pods_of_custom_resource() {
+    let spec = build_workload("Deployment", &build_capability_pod("NET_ADMIN"))["spec"].take();
+    let objects = [build_object("argoproj.io/v1alpha1", "Rollout", "web").with("/spec", spec)];
+    let (yaml, settings) = apply_suggestions(&json!({}), &[], &objects);
+    assert_eq!(settings["exemptions"][0]["names"], json!(["web-*"]));
+    assert_eq!(run_check(&settings, &[], format_list(&objects)).exit_code, 0, "{yaml}");
+}
+
+#[test]
+fn records_ratcheted_violations_for_restoring_user() {
+    let workload = build_workload("DaemonSet", &build_node_agent(":1"));
+    let (settings, stored) = (json!({"existingWorkloads": {}}), [with_uid(workload.clone())]);
+    assert_eq!(apply_suggestions(&settings, &["--include-unsafe"], &stored).1["exemptions"], json!([]));
+    let flags = ["--include-unsafe", "--include-ratcheted", "--for-user", "restorer"];
+    let (yaml, settings) = apply_suggestions(&settings, &flags, &stored);
+    let exit_codes = ["restorer", "editor"].map(|user| {
+        let request = json!({
+            "operation": "CREATE", "kind": {"group": "apps", "version": "v1", "kind": "DaemonSet"}, "namespace": "demo",
+            "userInfo": {"username": user}, "object": workload,
+        });
+        let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
+        run_check(&settings, &[], review.to_string()).exit_code
+    });
+    assert_eq!(exit_codes, [0, 1], "{yaml}");
+    assert_eq!(list_outcomes(&check_objects(&settings, &[], &stored))[0].rsplit(' ').next(), Some("ratcheted"));
+}
+
+#[test]
+fn rejects_invalid_options() {
+    for (flags, expected) in [
+        (&["--suggest-exemptions", "--include-ratcheted"][..], "--for-user"),
+        (&["--suggest-exemptions", "--for-user", "*"], "one user name"),
+        (&["--suggest-exemptions", "--expires", "0d"], "at least 1s"),
+        (&["--suggest-exemptions", "-oconfigmap"], "needs exemptionsFrom"),
+        (&["-oconfigmap"], "needs --suggest-exemptions"),
+    ] {
+        let output = run_check(&json!({}), flags, build_pod().to_string());
+        assert!(output.exit_code == 2 && output.stderr.contains(expected), "{}", output.stderr);
+    }
+}
+
+#[test]
+fn writes_config_maps_with_only_the_rules_that_they_can_lift() {
+    let rules = ["podSecurity", "podSecurity/capabilitiesBaseline", "podSecurity/hostNamespaces"];
+    let settings = json!({"exemptionsFrom": {"namespace": "exemptions", "rules": rules}});
+    let existing = json!({
+        "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "demo", "namespace": "exemptions"},
+        "data": {"suggested-1.yaml": "- {names: [kept]}\n"},
+    });
+    let objects = [
+        build_workload("CronJob", &build_capability_pod("NET_ADMIN")),
+        build_workload("Deployment", &build_capability_pod("NET_ADMIN").with("/metadata/namespace", "other")),
+        build_host_path_pod("/var/log", true),
+        build_pod().with("/spec/hostPID", true).with("/metadata/namespace", "unsafe"),
+        existing,
+    ];
+    let output = run_check(&settings, &["--suggest-exemptions", "-oconfigmap"], format_list(&objects));
+    assert!(output.stderr.contains("a ConfigMap cannot lift podSecurity/hostPathVolumes"), "{}", output.stderr);
+    assert!(!output.stdout.contains("/var/log") && output.stdout.contains("[kept]"), "{}", output.stdout);
+    let input = format!("{}\n---\n{}", format_list(&objects[..4]), output.stdout);
+    let report = run_check(&settings, &["-ojson"], input).parse_json();
+    assert_eq!(report["errors"], json!([]));
+    let outcomes = [0, 1, 2, 3].map(|index| &report["objects"][index]["outcome"]);
+    assert_eq!(outcomes, ["defaulted", "defaulted", "denied", "denied"], "{}", output.stdout);
 }
 
 #[test]
@@ -47,6 +159,9 @@ fn comments_out_entries_that_give_control_of_node() {
         build_host_path_pod("/", true),
         build_host_path_pod("/var/run/docker.sock", true),
         build_host_path_pod("/var/log/../lib/kubelet", true),
+        build_host_path_pod("/var/snap/microk8s/common/run", true),
+        build_host_path_pod("/var/log/docker.sock.d", true),
+        build_host_path_pod("/opt/unknown", true),
         build_capability_pod("SYS_ADMIN"),
         build_capability_pod("ALL"),
         build_pod().with_security_context(json!({"windowsOptions": {"hostProcess": true}})),
@@ -55,7 +170,7 @@ fn comments_out_entries_that_give_control_of_node() {
     ] {
         let pods = [pod];
         let (yaml, settings) = apply_suggestions(&json!({}), &[], &pods);
-        assert!(settings["exemptions"] == json!([]) && yaml.contains("# Risk: anyone who can create a pod"), "{yaml}");
+        assert!(settings["exemptions"] == json!([]) && yaml.contains("# Risk: anyone who can create"), "{yaml}");
         let (_, settings) = apply_suggestions(&json!({}), &["--include-unsafe"], &pods);
         assert_eq!(run_check(&settings, &[], format_list(&pods)).exit_code, 0, "{settings}");
     }
@@ -102,7 +217,8 @@ fn narrows_entry_by_value_and_read_only_mount() {
         &[build_host_path_pod("/var/log", true)],
     );
     let expected = json!({
-        "name": "web-hostPathVolumes", "namespaces": ["demo"], "images": ["registry.example.com/app:1"],
+        "name": "web-hostPathVolumes", "namespaces": ["demo"], "kinds": ["Pod"], "names": ["web"],
+        "images": ["registry.example.com/app:*"],
         "rules": ["podSecurity/hostPathVolumes"], "values": ["/var/log"], "readOnlyMounts": true, "reason": "needed by Pod demo/web",
     });
     assert_eq!(settings["exemptions"], json!([{"users": ["admin"]}, expected]));
@@ -131,7 +247,7 @@ fn admits_exactly_the_values_of_its_input() {
         build_pod().with("/spec/securityContext/sysctls/-", json!({"name": "kernel.msgmnb", "value": "1"})),
         build_privileged_pod(),
     ];
-    let scopes = [("a", "app:1"), ("a", "app:2"), ("b", "app:1")];
+    let scopes = [("a", "app:1"), ("a", "other:1"), ("b", "app:1")];
     let universe = Vec::from_iter(scopes.iter().flat_map(|(namespace, image)| {
         variants.iter().map(|pod| pod.with("/metadata/namespace", *namespace).with("/spec/containers/0/image", *image))
     }));

@@ -98,7 +98,11 @@ impl SuggestionBuilder<'_> {
                         entry[key] = value;
                     }
                 }
-                suggestions.push(Suggestion { entry, risk: grant.risk, namespace: target.namespace.map(str::to_owned) });
+                suggestions.push(Suggestion {
+                    entry,
+                    risk: grant.risk,
+                    namespace: target.namespace.map(str::to_owned),
+                });
             }
         }
         let mut warnings = Vec::from_iter(warnings);
@@ -126,7 +130,9 @@ impl SuggestionBuilder<'_> {
         }
         if self.is_delegated && !self.policies.iter().all(|policy| policy.permits_delegation(violation)) {
             let rule = &violation.rule;
-            return Err(format!("a ConfigMap cannot lift {rule}; add it to exemptionsFrom.rules, or add an entry to the settings"));
+            return Err(format!(
+                "a ConfigMap cannot lift {rule}; add it to exemptionsFrom.rules, or add an entry to the settings"
+            ));
         }
         let name = target.name.clone().filter(|_| !namespace.is_some_and(|name| Glob::from(name).has_wildcard()));
         let name = name.ok_or("no entry matches only this object, because its name is empty or contains `*` or `?`")?;
@@ -145,11 +151,13 @@ impl SuggestionBuilder<'_> {
             violation.created_kind.is_none()
                 && (sender == Some(Sender::User) || (sender == Some(Sender::Operator) && !self.args.include_ratcheted))
         };
-        let has_ratcheting = self.policies.iter().all(|policy| {
-            !matches!(policy.raw_settings["existingWorkloads"], Value::Null | Value::Bool(false))
-        });
+        let has_ratcheting = self
+            .policies
+            .iter()
+            .all(|policy| !matches!(policy.raw_settings["existingWorkloads"], Value::Null | Value::Bool(false)));
         let removed = Vec::from_iter(occurrences.extract_if(.., |occurrence| !is_user_request(occurrence)));
-        let retained: HashSet<_> = occurrences.iter().map(|(_, violation)| (&violation.rule, &violation.value)).collect();
+        let retained: HashSet<_> =
+            occurrences.iter().map(|(_, violation)| (&violation.rule, &violation.value)).collect();
         for (result, ViolationView { rule, value, .. }) in removed {
             if !retained.contains(&(rule, value)) {
                 let cause = "a controller sends the object that violates it; run again without --for-user";
@@ -164,7 +172,8 @@ impl SuggestionBuilder<'_> {
     }
 
     fn group_violations<'r>(&self, occurrences: &[Occurrence<'r>]) -> BTreeMap<Scope<'r>, Grant<'r>> {
-        let is_read_only = |violation: &ViolationView| violation.pod.as_ref().is_some_and(|pod| pod.is_read_only_volume);
+        let is_read_only =
+            |violation: &ViolationView| violation.pod.as_ref().is_some_and(|pod| pod.is_read_only_volume);
         let has_read_only_volume = occurrences.iter().any(|(_, violation)| is_read_only(violation));
         let mut grants = BTreeMap::<_, Grant>::new();
         for (_, violation) in occurrences {
@@ -173,7 +182,8 @@ impl SuggestionBuilder<'_> {
             let scope = Scope {
                 is_withheld: risk.is_some(),
                 images: list_repositories(violation).unwrap_or_default(),
-                value_group: value.map(|value| if has_distinct_syntax(violation, value) { RULE } else { &violation.rule }),
+                value_group: value
+                    .map(|value| if has_distinct_syntax(violation, value) { RULE } else { &violation.rule }),
                 // `readOnlyMounts` has no effect on a violation outside a volume.
                 is_read_only: is_read_only(violation) || (has_read_only_volume && !violation.path.contains("volumes[")),
             };
@@ -197,7 +207,9 @@ fn find_exempt_value(violation: &ViolationView) -> Option<&str> {
         // `images` names the repository, so that the entry outlasts the tag.
         _ if is_container_image(violation) && list_repositories(violation).is_some() => None,
         // The key tells `hostNetwork` from `hostPID`.
-        "true" if violation.rule.starts_with(RULE) && !violation.path.ends_with(']') => violation.path.rsplit('.').next(),
+        "true" if violation.rule.starts_with(RULE) && !violation.path.ends_with(']') => {
+            violation.path.rsplit('.').next()
+        }
         "" | Violation::HIDDEN_VALUE | Violation::COMPOSITE_VALUE => None,
         value => Some(value),
     }
@@ -208,7 +220,7 @@ fn has_distinct_syntax(violation: &ViolationView, value: &str) -> bool {
     match violation.rule.split_once('/').unwrap_or_default() {
         (RULE, PRIVILEGED | HOST_NAMESPACES | WINDOWS_HOST_PROCESS) => true,
         (RULE, HOST_PATH_VOLUMES) => value.starts_with('/'),
-        (RULE, HOST_PORTS) => value.parse::<u16>().is_ok(),
+        (RULE, "hostPorts") => value.parse::<u16>().is_ok(),
         (RULE, CAPABILITIES_BASELINE) => value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_'),
         _ => false,
     }
@@ -231,7 +243,8 @@ fn generate_name(target: &Target, grant: &Grant, names: &mut HashSet<String>) ->
     let control = grant.rules.first().and_then(|rule| rule.rsplit('/').next()).unwrap_or_default();
     let sanitize =
         |text: &str| text.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').take(27).collect::<String>();
-    let base = format!("{}-{}", sanitize(&target.name).trim_end_matches('-'), sanitize(control)).trim_matches('-').to_owned();
+    let base =
+        format!("{}-{}", sanitize(&target.name).trim_end_matches('-'), sanitize(control)).trim_matches('-').to_owned();
     let numbered = (names.len()..).map(|number| format!("{base}-{}", number + 1));
     let name = [base.clone()].into_iter().chain(numbered).find(|name| !names.contains(name)).unwrap_or_default();
     names.insert(name.clone());

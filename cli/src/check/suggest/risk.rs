@@ -36,7 +36,8 @@ pub fn describe_risk(violation: &ViolationView, value: Option<&str>) -> Option<S
     let is_read_only = violation.pod.as_ref().is_some_and(|pod| pod.is_read_only_volume);
     let capability = value.unwrap_or_default().to_uppercase();
     let is_unsafe_capability = UNSAFE_CAPABILITIES.contains(&capability.trim_start_matches("CAP_"));
-    let is_host_path = violation.is_host_access && (violation.path.contains(".hostPath") || violation.rule.ends_with(HOST_PATH_VOLUMES));
+    let is_host_path = violation.is_host_access
+        && (violation.path.contains(".hostPath") || violation.rule.ends_with(HOST_PATH_VOLUMES));
     let permission = match violation.rule.split_once('/').unwrap_or_default() {
         (RULE, PRIVILEGED) => "run a privileged container",
         (RULE, HOST_NAMESPACES) => "join a namespace of the node",
