@@ -1,6 +1,7 @@
 //! The settings of `exemptionsFrom`, and the entries in one value of its ConfigMaps.
 
 use std::collections::BTreeSet;
+use std::io::Cursor;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -11,6 +12,8 @@ use super::images::{DENY, Images};
 use super::names::is_dns_subdomain;
 use super::{Exemption, RuleSettings, Settings, SettingsError};
 use crate::model::Violation;
+
+const MAX_EXPANSION: usize = 8;
 
 /// Reads more exemptions for each namespace from the ConfigMap that has its name.
 #[derive(Debug, Deserialize)]
@@ -54,13 +57,14 @@ impl Settings {
     /// Returns the entries of one `data` value of such a ConfigMap as JSON, if the policy would accept them.
     pub fn validate_delegated_exemptions(&self, text: &str) -> Result<Vec<Value>, SettingsError> {
         self.parse_delegated_exemptions("", text)?;
-        Ok(parse_yaml(text)?.as_array().cloned().unwrap_or_default())
+        Ok(serde_json::from_slice(&convert_to_json(text)?).unwrap_or_default())
     }
 
     /// Each entry is named `ConfigMap:<name>`, or `ConfigMap:<key>[<index>]` if it has no name.
     pub(crate) fn parse_delegated_exemptions(&self, key: &str, text: &str) -> Result<Vec<Exemption>, SettingsError> {
-        let json = parse_yaml(text)?.to_string();
-        let list: Option<EntryList> = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&json))?;
+        let json = convert_to_json(text)?;
+        let list: Option<EntryList> =
+            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&json))?;
         let mut entries = list.map(|EntryList(entries)| entries).unwrap_or_default();
         let field_rule_names =
             self.iter_sections().flat_map(|section| section.fields).map(|entry| &*entry.name).collect();
@@ -80,8 +84,27 @@ impl Settings {
     }
 }
 
-/// The parser's default budget limits aliases and nesting.
-fn parse_yaml(text: &str) -> Result<Value, SettingsError> {
-    let options = serde_saphyr::options! { with_snippet: false };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| SettingsError::new("", error))
+/// The buffer has a fixed size, which limits the expansion of aliases.
+fn convert_to_json(yaml: &str) -> Result<Vec<u8>, SettingsError> {
+    let mut json = Cursor::new(vec![0; 1024 + MAX_EXPANSION * yaml.len()].into_boxed_slice());
+    let result = serde_transcode::transcode(
+        yaml_serde::Deserializer::from_str(yaml),
+        &mut serde_json::Serializer::new(&mut json),
+    );
+    let (length, mut json) = (json.position() as usize, json.into_inner().into_vec());
+    match result {
+        Err(_) if length == json.len() => {
+            Err(SettingsError::new("", format!("its aliases expand it more than {MAX_EXPANSION} times")))
+        }
+        Err(error) => {
+            // Each enclosing list and mapping prepends its path.
+            let message = error.to_string();
+            let cause = Vec::from_iter(message.split(": ").skip_while(|part| part.starts_with('.')));
+            Err(SettingsError::new("", cause.join(": ")))
+        }
+        Ok(()) => {
+            json.truncate(length);
+            Ok(json)
+        }
+    }
 }

@@ -18,6 +18,9 @@ Sets `reviewsAccess` if the policy creates SubjectAccessReviews.
 {{- range .ruleSets }}{{ if (.podSecurity | default dict).namespaceLabelPrefix }}{{ $readsNamespace = true }}{{ end }}{{ end -}}
 {{- if $readsNamespace }}{{ $lookups = append $lookups (dict "apiVersion" "v1" "kind" "Namespace") }}{{ end -}}
 {{- range .fields }}{{ with .existsIn }}{{ $lookups = append $lookups . }}{{ end }}{{ end -}}
+{{- with .settings.exemptionsFrom -}}
+  {{- $lookups = append $lookups (dict "apiVersion" "v1" "kind" "ConfigMap" "namespace" .namespace) -}}
+{{- end -}}
 {{- $_ := set . "lookups" (uniq $lookups) -}}
 {{- if kindIs "map" .settings.existingWorkloads -}}
   {{- range dig "maintainers" (list (dict "policyAdmins" true)) .settings.existingWorkloads -}}

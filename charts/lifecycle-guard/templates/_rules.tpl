@@ -22,6 +22,14 @@ the workloads and related kinds that they look up.
   {{- $scaledKinds = list "ReplicaSet.apps" -}}
   {{- $ownerKinds = concat (include "lifecycle-guard.listWorkloadKinds" . | fromYamlArray) (list "ControllerRevision.apps" "ServiceAccount") -}}
 {{- end -}}
+{{- /* A pod matches the `kinds`, `names` and `labels` of an exemption through its workload. */ -}}
+{{- $workloads := include "lifecycle-guard.listWorkloadKinds" . | fromYamlArray -}}
+{{- if .settings.exemptionsFrom }}{{ $ownerKinds = concat $ownerKinds $workloads }}{{ end -}}
+{{- range .settings.exemptions -}}
+  {{- range .kinds | default (empty (or .names .labels) | ternary list $workloads) -}}
+    {{- if has . $workloads }}{{ $ownerKinds = concat $ownerKinds $workloads | uniq }}{{ end -}}
+  {{- end -}}
+{{- end -}}
 {{- range $entry := .fields -}}
   {{- range .kinds -}}
     {{- if ne . "*" -}}

@@ -313,7 +313,7 @@ fn covers_volume_that_only_exempt_containers_mount() {
 
 #[test]
 fn does_not_suggest_name_for_unknown_condition() {
-    for key in ["names", "nameSelector"] {
+    for key in ["namess", "nameSelector"] {
         let error = POLICY.validate_settings(&json!({"exemptions": [{"users": ["a"], key: ["b"]}]})).unwrap().unwrap();
         assert!(error.contains(key) && !error.contains("did you mean `name`"), "{error}");
     }

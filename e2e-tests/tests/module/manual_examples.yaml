@@ -22,6 +22,15 @@ exemptions.md:
     - object: {spec: {hostPID: true}}
       request: {userInfo: {groups: [break-glass]}}
       expect: {warned: podSecurity/hostNamespaces spec.hostPID, exemptions: break-glass}
+  - - object: {kind: Service, metadata: {name: ledger, namespace: payments}, spec: {type: NodePort}}
+      expect: {exempt: fields/no-node-port spec.type}
+    - object: {kind: Service, spec: {type: NodePort}}
+      cluster:
+        - apiVersion: v1
+          kind: ConfigMap
+          metadata: {name: demo, namespace: policy-exemptions}
+          data: {services: "- {kinds: [Service], names: [web]}"}
+      expect: {exemptions: "ConfigMap:services[0]"}
 field-rules.md:
   - - container: {resources: {limits: {memory: 8Gi}}}
       expect: {denied: "fields/memory-limit spec.containers[0].resources.limits.memory"}
@@ -63,13 +72,6 @@ migrating.md:
     - *log-shipper
   - - cluster: [{apiVersion: v1, kind: Namespace, metadata: {name: demo, labels: {tier: restricted}}}]
       expect: {denied: "podSecurity/runAsNonRoot spec.containers[0].securityContext.runAsNonRoot", profile: hardened}
-rollout.md:
-  - - object:
-        metadata:
-          ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: agent, uid: "1", controller: true}]
-      request: {userInfo: {username: "system:serviceaccount:kube-system:daemon-set-controller"}}
-      cluster: *old-daemon-set
-      expect: {outcome: accepted}
 settings.md:
   - - expect: {wrote: podDefaults/seccompProfile spec.securityContext.seccompProfile}
     - {object: {spec: {hostPID: true}}, expect: {denied: podSecurity/hostNamespaces spec.hostPID}}

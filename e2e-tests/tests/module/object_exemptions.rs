@@ -147,8 +147,8 @@ fn names_cause_if_config_map_is_invalid_or_unreadable() {
         ("- {names: [ledger], expires: 2020-01-01, onExpiry: deny}", "[0].onExpiry"),
         ("names: [ledger]", "invalid type"),
         ("- {names: [ledger", "line 1"),
-        (&"[".repeat(100_000), "invalid"),
-        (&aliases, "invalid"),
+        (&"[".repeat(100_000), "limit"),
+        (&aliases, "aliases expand"),
     ] {
         let response = validate_with_config_map(build_config_map(json!({"bad": text})), &service, &settings);
         response

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::adoption::list_added_owners;
-use super::permitted_change::is_suspended_job;
+use super::permitted_change::{PodChange, is_suspended_job};
 use super::templates::{get_template, is_template_changed};
 use super::{WorkloadRatchet, build_denial};
 use crate::json::Json;
@@ -178,9 +178,11 @@ impl WorkloadRatchet<'_, '_> {
         );
         let mut flags = current.match_violations(&revision.kind, &revision.validated).into_iter();
         let has_host_access = revision.validated.violations.iter().any(|violation| violation.is_host_access);
-        let change = has_host_access
-            .then(|| self.compare_pods(&revision.to_pod_version(), &current.to_pod_version(), lookups))
-            .unwrap_or_default();
+        let change = if has_host_access {
+            self.compare_pods(&revision.to_pod_version(), &current.to_pod_version(), lookups)
+        } else {
+            PodChange::default()
+        };
         let mut violations = revision.validated.violations;
         violations.retain_mut(|violation| {
             let (is_shared, is_affected) =

@@ -17,6 +17,29 @@ fn build_named_workload(kind: &str, pod: &Value) -> Value {
 }
 
 #[test]
+fn admits_one_service_through_delegated_config_map() {
+    let cluster = Cluster::start();
+    cluster.create_namespace("exemptions", json!({}));
+    let entry = json!({"name": "no-node-port", "kinds": ["Service"], "path": "spec.type", "noneOf": ["NodePort"]});
+    let settings =
+        json!({"existingWorkloads": false, "fields": [entry], "exemptionsFrom": {"namespace": "exemptions"}});
+    let _policy = install_chart(&cluster, &build_values(settings));
+    let [ledger, other] = ["ledger", "other"].map(|name| {
+        build_object("v1", "Service", name).with("/spec", json!({"type": "NodePort", "ports": [{"port": 80}]}))
+    });
+    let config_map =
+        build_object("v1", "ConfigMap", "demo").with("/data/services", "- {kinds: [Service], names: [ledger]}");
+    cluster.create(&config_map);
+    assert_api_denied(cluster.create_dry_run(&ledger), "fields/no-node-port spec.type");
+
+    let config_map = cluster.create(&config_map.with("/metadata/namespace", "exemptions"));
+    wait_until("the Service is admitted", || cluster.create_dry_run(&ledger).is_ok());
+    assert_api_denied(cluster.create_dry_run(&other), "fields/no-node-port spec.type");
+    cluster.delete(&config_map, "Background").unwrap();
+    wait_until("the Service is denied again", || cluster.create_dry_run(&ledger).is_err());
+}
+
+#[test]
 fn warns_then_enforces_and_passes_scale_down_during_outage() {
     let cluster = Cluster::start().with_controllers();
     assert_lists_every_built_in_kind(&cluster);

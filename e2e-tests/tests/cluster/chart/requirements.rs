@@ -231,6 +231,19 @@ fn meets_requirements_of_maintainers_and_created_after() {
 }
 
 #[test]
+fn meets_requirements_of_object_exemptions() {
+    assert_chart_meets_requirements(json!({"exemptionsFrom": {"namespace": "exemptions"}}));
+    for entry in [
+        json!({"kinds": ["Service"]}),
+        json!({"kinds": ["Service", "Job.batch"]}),
+        json!({"names": ["a"]}),
+        json!({"labels": {"a": "b"}}),
+    ] {
+        assert_chart_meets_requirements(json!({"exemptions": [entry.with("/namespaces/-", "demo")]}));
+    }
+}
+
+#[test]
 fn lists_kinds_with_resource_names_of_kubernetes() {
     for (name, entry) in load_kinds_table().as_object().unwrap() {
         let (kind, group) = name.split_once('.').unwrap_or((name, ""));
