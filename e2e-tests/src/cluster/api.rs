@@ -84,6 +84,13 @@ impl Api {
         Api::from_config(&self.url, config)
     }
 
+    /// Returns a client with the same credentials for the server at `url`.
+    pub(super) fn with_url(&self, url: &str) -> Api {
+        let mut config = self.config.clone();
+        config.cluster_url = url.parse().unwrap();
+        Api::from_config(url, config)
+    }
+
     /// Sends `body` to `path`. PATCH uses a JSON merge patch.
     pub fn send_request(&self, method: &str, path: &str, body: &Value) -> ApiResult {
         let content_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };

@@ -132,10 +132,14 @@ impl Cluster {
     }
 
     pub fn write_kubeconfig(&self, user: &str) -> PathBuf {
+        self.write_kubeconfig_for_url(user, &self.url)
+    }
+
+    pub(super) fn write_kubeconfig_for_url(&self, user: &str, url: &str) -> PathBuf {
         let path = self.get_directory().join(format!("{user}.kubeconfig"));
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "test",
-            "clusters": [{"name": "test", "cluster": {"server": self.url, "certificate-authority": self.get_directory().join("tls.crt")}}],
+            "clusters": [{"name": "test", "cluster": {"server": url, "certificate-authority": self.get_directory().join("tls.crt")}}],
             "users": [{"name": user, "user": {"token": user}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": user}}],
         });

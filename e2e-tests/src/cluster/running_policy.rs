@@ -10,9 +10,11 @@ use serde_json::{Map, Value, json};
 
 use super::api::Api;
 use super::process::{Server, build_kubewarden_command, find_free_port};
-use super::{Cluster, Registry, Webhook, build_allow_response, build_deny_response};
+use super::{Cluster, LookupProxy, Registry, Webhook, build_allow_response, build_deny_response};
 use crate::assertions::POLICY;
 use crate::fixtures::objects::{JsonEdit, build_cluster_scoped_object, build_object, load_documents, load_policy_rbac};
+
+pub(super) const POLICY_SERVER_USER: &str = "system:serviceaccount:kubewarden:policy-server";
 
 /// Serves policies until dropped. The webhook registrations remain.
 pub struct RunningPolicy {
@@ -38,6 +40,15 @@ impl Cluster {
     /// Applies deploy/lookups.yaml and the RBAC that is shipped with each policy.
     /// Image lookups go only to `registry`. policy-server also pulls modules from it.
     pub fn serve_policies_unmodified(&self, policies: &[Value], registry: Option<&Registry>) -> RunningPolicy {
+        self.start_policies(policies, registry, &self.url)
+    }
+
+    /// Like `serve_policies_unmodified`, with every Kubernetes lookup sent through `proxy`.
+    pub fn serve_policies_through_proxy(&self, policies: &[Value], proxy: &LookupProxy) -> RunningPolicy {
+        self.start_policies(policies, None, &proxy.url)
+    }
+
+    fn start_policies(&self, policies: &[Value], registry: Option<&Registry>, api_url: &str) -> RunningPolicy {
         let mut roles = load_documents(&resolve_project_path("deploy/lookups.yaml"));
         roles.extend(policies.iter().flat_map(|policy| load_policy_rbac(&policy["metadata"]["name"])));
         for role in roles.iter().filter(|role| self.get(role).is_none()) {
@@ -45,21 +56,24 @@ impl Cluster {
         }
         let registry = registry.map(|registry| registry.host.clone());
         let (port, running_policy) = match build_kubewarden_command("policy-server", self.get_directory()) {
-            Some(command) => self.start_policy_server(command, policies, registry),
-            None => self.start_embedded_host(policies.to_vec(), registry),
+            Some(command) => self.start_policy_server(command, policies, registry, api_url),
+            None => self.start_embedded_host(policies.to_vec(), registry, api_url),
         };
         policies.iter().for_each(|policy| drop(self.register_webhook(policy, port)));
         running_policy
     }
 
-    fn start_embedded_host(&self, policies: Vec<Value>, registry: Option<String>) -> (u16, RunningPolicy) {
+    fn start_embedded_host(
+        &self,
+        policies: Vec<Value>,
+        registry: Option<String>,
+        api_url: &str,
+    ) -> (u16, RunningPolicy) {
         for policy in &policies {
             assert_eq!(POLICY.validate_settings(&policy["spec"]["settings"]).unwrap(), None);
         }
-        let lookups = ClusterCapabilities {
-            api: self.impersonate_user("system:serviceaccount:kubewarden:policy-server", &[]),
-            registry,
-        };
+        let lookups =
+            ClusterCapabilities { api: self.impersonate_user(POLICY_SERVER_USER, &[]).with_url(api_url), registry };
         let webhook = Webhook::start(self, move |name, request| {
             let spec = &policies.iter().find(|policy| policy["metadata"]["name"] == name).unwrap()["spec"];
             let lookups = RestrictedCapabilities::new(lookups.clone(), &spec["contextAwareResources"]);
@@ -74,6 +88,7 @@ impl Cluster {
         mut command: Command,
         policies: &[Value],
         registry: Option<String>,
+        api_url: &str,
     ) -> (u16, RunningPolicy) {
         let entry = |policy: &Value| {
             (
@@ -86,7 +101,7 @@ impl Cluster {
         write("sources.yml", json!({"insecure_sources": Vec::from_iter(registry)}));
 
         let port = find_free_port();
-        command.env("KUBECONFIG", self.write_kubeconfig("policy-server"));
+        command.env("KUBECONFIG", self.write_kubeconfig_for_url("policy-server", api_url));
         command.args([format!("--port={port}"), format!("--readiness-probe-port={}", find_free_port())]).args([
             "--addr=127.0.0.1",
             "--cert-file=tls.crt",

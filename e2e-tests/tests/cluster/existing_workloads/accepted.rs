@@ -1,7 +1,7 @@
 //! Operations on a violator that predates the policy, each through to running pods.
 
 use super::Case;
-use super::tenant::{CRASHING_IMAGE, Tenant, fix_violations, is_privileged, is_restarted};
+use super::tenant::{CRASHING_IMAGE, Tenant, fix_violations, has_defaults, is_privileged, is_restarted};
 use crate::prelude::*;
 
 pub const CASES: &[Case] = &[
@@ -20,9 +20,7 @@ fn replaces_deleted_pods(tenant: &Tenant) {
     let workloads = kinds.map(|kind| tenant.start_violator(kind));
     tenant.wait_for_policy();
     for workload in &workloads {
-        for pod in tenant.assert_replaces_pods(workload) {
-            assert_eq!(pod["spec"]["securityContext"]["seccompProfile"]["type"], "RuntimeDefault");
-        }
+        assert!(!tenant.assert_replaces_pods(workload).iter().any(has_defaults));
     }
 }
 

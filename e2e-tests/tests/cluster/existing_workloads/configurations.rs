@@ -1,5 +1,6 @@
 //! Other settings, missing permissions, and the three manifests together. They run in turn on one control plane.
 
+use super::installation::wait_for_next_second;
 use super::tenant::{Tenant, is_privileged, is_restarted};
 use super::{PRIVILEGED, start_cluster};
 use crate::prelude::*;
@@ -25,14 +26,10 @@ fn run_with_policy<T>(cluster: &Cluster, policy: &Value, run_case: impl FnOnce()
 fn limits_ratcheting_to_created_before(tenant: &Tenant) {
     let old_violator = tenant.start_violator("Deployment");
     let old_compliant = tenant.start_workload(&tenant.build_compliant_workload("Deployment", "old"));
-    let probe = tenant.set_namespace(&build_object("v1", "ConfigMap", "probe"));
-    let get_server_time =
-        || tenant.editor.create_dry_run(&probe).unwrap().object["metadata"]["creationTimestamp"].take();
-    wait_until("the next second starts", || get_server_time() != old_compliant["metadata"]["creationTimestamp"]);
-    let settings = json!({"createdBefore": get_server_time(), "skipDefaults": true});
+    let settings = json!({"createdBefore": wait_for_next_second(tenant.cluster), "skipDefaults": true});
     let policy = load_manifest("recommended").with("/spec/settings/existingWorkloads", settings);
 
-    let exemption = json!({"namespaces": [probe["metadata"]["namespace"]], "rules": ["podSecurity"]});
+    let exemption = json!({"namespaces": [old_violator["metadata"]["namespace"]], "rules": ["podSecurity"]});
     let later_violator =
         run_with_policy(tenant.cluster, &(&policy).with("/spec/settings/exemptions/-", exemption), || {
             tenant.start_workload(&tenant.build_violator("Deployment", "later"))

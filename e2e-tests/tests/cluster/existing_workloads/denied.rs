@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::tenant::{Tenant, fix_violations, is_privileged};
+use super::tenant::{NEW_IMAGE, Tenant, fix_violations, is_privileged};
 use super::{Case, PRIVILEGED};
 use crate::prelude::*;
 
@@ -29,7 +29,7 @@ fn denies_new_image_or_command(tenant: &Tenant) {
     let workloads = kinds.map(|kind| tenant.start_violator(kind));
     tenant.wait_for_policy();
     for workload in &workloads {
-        let image = json!("registry.example.com/app:2");
+        let image = json!(NEW_IMAGE);
         assert_api_denied(tenant.edit_template(workload, "/spec/containers/0/image", image), PRIVILEGED);
         assert_api_denied(tenant.edit_workload(workload, change_command), PRIVILEGED);
     }

@@ -11,6 +11,8 @@ use crate::prelude::*;
 /// A pod with this image never becomes ready.
 pub const CRASHING_IMAGE: &str = "registry.example.com/crashing:1";
 
+pub const NEW_IMAGE: &str = "registry.example.com/app:2";
+
 /// Dropping the sender reports that the setup is done. The lock is held until the policy is active, then by each case.
 type PolicyGate<'a> = (Sender<()>, &'a Mutex<()>);
 
@@ -78,14 +80,14 @@ impl<'a> Tenant<'a> {
         self.start_workload(&self.build_violator(kind, &kind.to_lowercase()))
     }
 
-    /// Replaces the stored `workload` with the result of `edit`, as `kubectl edit` does. Retries on a conflict.
+    /// Replaces the stored `workload` with the result of `edit`, as `kubectl edit` does.
     pub fn edit_workload(&self, workload: &Value, edit: impl Fn(&Value) -> Value) -> ApiResult {
-        loop {
-            match self.editor.replace(&edit(&self.editor.get(workload).unwrap())) {
-                Err(ApiError { code: 409, .. }) => {}
-                result => return result,
-            }
-        }
+        edit_object(&self.editor, workload, edit)
+    }
+
+    /// Like `edit_workload`, as a cluster administrator, who is a maintainer by default.
+    pub fn edit_as_administrator(&self, workload: &Value, edit: impl Fn(&Value) -> Value) -> ApiResult {
+        edit_object(self.cluster, workload, edit)
     }
 
     pub fn edit_template(&self, workload: &Value, pointer: &str, value: Value) -> ApiResult {
@@ -152,6 +154,13 @@ impl<'a> Tenant<'a> {
         pods
     }
 
+    #[track_caller]
+    pub fn wait_for_status(&self, workload: &Value, is_expected: impl Fn(&Value) -> bool) {
+        wait_until(&format!("{} has the expected status", get_name(workload)), || {
+            is_expected(&self.cluster.get(workload).unwrap()["status"])
+        });
+    }
+
     /// Deletes the pods of `workload`, and waits until privileged replacements run.
     #[track_caller]
     pub fn assert_replaces_pods(&self, workload: &Value) -> Vec<Value> {
@@ -191,11 +200,50 @@ impl<'a> Tenant<'a> {
     /// Appends a privileged container to every new pod in this namespace.
     pub fn start_sidecar_injector(&self, name: &str) -> Webhook {
         let sidecar = build_container("sidecar").with("/securityContext/privileged", true);
+        self.start_pod_mutator(name, json!([{"op": "add", "path": "/spec/containers/-", "value": sidecar}]))
+    }
+
+    /// Applies the JSON `patch` to every new pod in this namespace.
+    pub fn start_pod_mutator(&self, name: &str, patch: Value) -> Webhook {
         self.start_webhook(name, move |request| {
             let is_new_pod = request["kind"]["kind"] == "Pod" && request["operation"] == "CREATE";
-            if is_new_pod { json!([{"op": "add", "path": "/spec/containers/-", "value": sidecar}]) } else { json!([]) }
+            if is_new_pod { patch.clone() } else { json!([]) }
         })
     }
+
+    /// Returns the first value of the policy's audit annotation `key` for a pod in this namespace.
+    #[track_caller]
+    pub fn wait_for_audit_annotation(&self, key: &str) -> String {
+        let (suffix, mut value) = (format!(".kubewarden.admission/{key}"), None);
+        wait_until(&format!("the audit log has the annotation {key}"), || {
+            let log = std::fs::read_to_string(self.cluster.get_directory().join("audit.log")).unwrap();
+            let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+            value = events.filter(|event| event["objectRef"]["namespace"] == self.namespace).find_map(|event| {
+                let (_, value) = event["annotations"].as_object()?.iter().find(|(name, _)| name.ends_with(&suffix))?;
+                value.as_str().map(str::to_owned)
+            });
+            value.is_some()
+        });
+        value.unwrap()
+    }
+}
+
+/// Retries on a conflict.
+fn edit_object(api: &Api, object: &Value, edit: impl Fn(&Value) -> Value) -> ApiResult {
+    loop {
+        match api.replace(&edit(&api.get(object).unwrap())) {
+            Err(ApiError { code: 409, .. }) => {}
+            result => return result,
+        }
+    }
+}
+
+pub fn has_defaults(pod: &Value) -> bool {
+    pod["spec"]["securityContext"]["seccompProfile"]["type"] == "RuntimeDefault"
+}
+
+pub fn has_new_image(pod: &Value) -> bool {
+    pod["spec"]["containers"][0]["image"] == NEW_IMAGE
 }
 
 pub fn is_privileged(object: &Value) -> bool {
