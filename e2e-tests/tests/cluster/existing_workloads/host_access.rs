@@ -161,7 +161,7 @@ fn lets_administrator_undo_hardening(tenant: &Tenant) {
     let undo = |stored: &Value| stored.without("/spec/template/spec/containers/0/securityContext");
     assert_api_denied(tenant.edit_workload(&deployment, undo), HOST_PATH);
     tenant.edit_as_administrator(&deployment, undo).unwrap();
-    tenant.wait_for_pods(&deployment, |pod| !requires_non_root(pod));
+    wait_until("the hardened revision has no pod", || !tenant.list_pods(&deployment).iter().any(requires_non_root));
     tenant.delete_pods(&deployment);
     tenant.wait_for_pods(&deployment, |pod| !requires_non_root(pod));
 }

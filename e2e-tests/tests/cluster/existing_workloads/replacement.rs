@@ -49,7 +49,7 @@ pub fn build_profiles() -> Value {
 fn start_stateful_set_without_partition(tenant: &Tenant) -> Value {
     let strategy = json!({"type": "RollingUpdate"});
     let stateful_set = tenant.build_violator("StatefulSet", "database").with("/spec/updateStrategy", strategy.clone());
-    let stored = tenant.start_workload(&stateful_set);
+    let stored = tenant.start_workload(&stateful_set.with("/spec/replicas", 3));
     assert_eq!(stored["spec"]["updateStrategy"], strategy);
     stored
 }
@@ -59,7 +59,7 @@ fn replaces_older_revision_pod_during_rollout(tenant: &Tenant) {
     tenant.wait_for_policy();
 
     tenant.edit_template(&stateful_set, "/spec/containers/0/securityContext", json!({})).unwrap();
-    tenant.wait_for_status(&stateful_set, |status| status["currentReplicas"] == 1 && status["updatedReplicas"] == 1);
+    tenant.wait_for_status(&stateful_set, |status| status["currentReplicas"] == 2 && status["updatedReplicas"] == 1);
     let first_pod = tenant.list_pods(&stateful_set).remove(0);
     tenant.editor.delete(&first_pod, "Background").unwrap();
     wait_until("pod 0 is replaced", || tenant.editor.get(&first_pod).is_some());

@@ -20,8 +20,8 @@ fn applies_later_cutoff_and_expired_exemptions() {
         json!({
             "existingWorkloads": {"skipDefaults": installation_time, "createdBefore": created_before},
             "exemptions": [
-                {"name": "overdue", "namespaces": ["overdue"], "rules": ["podSecurity"], "expires": expires},
-                {"name": "blocked", "namespaces": ["blocked"], "rules": ["podSecurity"], "expires": expires, "onExpiry": "deny"},
+                {"name": "overdue", "namespaces": ["overdue"], "rules": ["podSecurity/privileged"], "expires": expires},
+                {"name": "blocked", "namespaces": ["blocked"], "rules": ["podSecurity/privileged"], "expires": expires, "onExpiry": "deny"},
             ],
         })
     };
