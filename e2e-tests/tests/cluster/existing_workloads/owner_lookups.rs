@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
 
 use super::installation::{prepare_chart, wait_for_next_second};
 use super::start_cluster;
@@ -56,9 +57,12 @@ fn caches_age_lookups_and_reports_failures() {
     if running_policy.get_process_id().is_some() {
         let new = create_deployment("new");
         lookups.reset_count(0);
+        let start_time = Instant::now();
         assert!(scale_deployment(&tenant, &new, 500).iter().all(has_defaults));
         let lookup_count = lookups.count.load(Ordering::Relaxed);
-        assert!((1..=20).contains(&lookup_count), "{lookup_count} owner GETs for 500 pods");
+        // The host caches the two owners for 5 s, so a scale-up that is slowed by load needs more GETs.
+        let max_count = (2 * (start_time.elapsed().as_secs() as usize / 5 + 1)).max(20);
+        assert!((1..=max_count).contains(&lookup_count), "{lookup_count} owner GETs for 500 pods");
     }
 }
 
