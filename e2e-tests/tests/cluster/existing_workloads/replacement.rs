@@ -59,7 +59,12 @@ fn replaces_older_revision_pod_during_rollout(tenant: &Tenant) {
     tenant.wait_for_policy();
 
     tenant.edit_template(&stateful_set, "/spec/containers/0/securityContext", json!({})).unwrap();
-    tenant.wait_for_status(&stateful_set, |status| status["currentReplicas"] == 2 && status["updatedReplicas"] == 1);
+    // With a stale status, the controller first recreates pod 2 from the older revision, and waits until it is ready.
+    wait_until("the rollout has updated only pod 2", || {
+        tenant.sync_pod_statuses(&stateful_set, is_privileged);
+        let status = tenant.editor.get(&stateful_set).unwrap()["status"].take();
+        status["currentReplicas"] == 2 && status["updatedReplicas"] == 1
+    });
     let first_pod = tenant.list_pods(&stateful_set).remove(0);
     tenant.editor.delete(&first_pod, "Background").unwrap();
     wait_until("pod 0 is replaced", || tenant.editor.get(&first_pod).is_some());

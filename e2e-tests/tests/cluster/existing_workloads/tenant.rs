@@ -130,12 +130,12 @@ impl<'a> Tenant<'a> {
         pods
     }
 
-    /// Marks the pods of `workload` as ready, so that a rollout proceeds. Returns those that were ready before.
-    fn sync_pod_statuses(&self, workload: &Value) -> Vec<Value> {
+    /// Marks the pods of `workload` for which `can_start` holds as ready. Returns those that were ready before.
+    pub fn sync_pod_statuses(&self, workload: &Value, can_start: impl Fn(&Value) -> bool) -> Vec<Value> {
         let pods = self.list_pods(workload).into_iter();
         let (running, pending): (Vec<_>, Vec<_>) = pods.partition(|pod| pod["status"]["phase"] == "Running");
         let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": OLD_TIMESTAMP});
-        for pod in pending.iter().filter(|pod| pod["spec"]["containers"][0]["image"] != CRASHING_IMAGE) {
+        for pod in pending.iter().filter(|pod| can_start(pod)) {
             // The controller may have deleted the pod since the list.
             _ = self.cluster.patch(pod, "/status", json!({"status": {"phase": "Running", "conditions": [ready]}}));
         }
@@ -148,7 +148,7 @@ impl<'a> Tenant<'a> {
         let pod_count = self.cluster.get(workload).unwrap()["spec"]["replicas"].as_u64().unwrap_or(1);
         let mut pods = Vec::new();
         wait_until(&format!("{} has {pod_count} expected running pods", get_name(workload)), || {
-            pods = self.sync_pod_statuses(workload);
+            pods = self.sync_pod_statuses(workload, |pod| pod["spec"]["containers"][0]["image"] != CRASHING_IMAGE);
             pods.len() as u64 == pod_count && pods.iter().all(&is_expected)
         });
         pods
