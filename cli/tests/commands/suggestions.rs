@@ -127,7 +127,7 @@ fn rejects_invalid_options() {
 
 #[test]
 fn writes_config_maps_with_only_the_rules_that_they_can_lift() {
-    let rules = ["podSecurity", "podSecurity/capabilitiesBaseline", "podSecurity/hostNamespaces"];
+    let rules = ["podSecurity", "podSecurity/capabilities_baseline", "podSecurity/hostNamespaces"];
     let settings = json!({"exemptionsFrom": {"namespace": "exemptions", "rules": rules}});
     let existing = json!({
         "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "demo", "namespace": "exemptions"},
