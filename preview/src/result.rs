@@ -63,6 +63,8 @@ pub struct ViolationView {
     #[serde(skip)]
     message_suffix: String,
     #[serde(skip)]
+    pub control_id: ControlId,
+    #[serde(skip)]
     pub is_host_access: bool,
     /// Set for a denied or ratcheted violation in a pod or a template.
     #[serde(skip)]
@@ -85,6 +87,7 @@ impl ViolationView {
                 remediation: violation.remediation.to_string(),
                 is_unresolved: violation.is_unresolved,
                 is_overdue: violation.is_overdue,
+                control_id: violation.control_id.clone(),
                 is_host_access: violation.is_host_access,
                 created_kind: None,
                 message_suffix: message.strip_prefix(&format!("{rule}: {path}")).unwrap_or(&message).to_owned(),

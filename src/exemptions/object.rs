@@ -177,7 +177,9 @@ impl<'s> ObjectExemptions<'s> {
 
     pub(super) fn permits_entry(&self, matched: &MatchedEntry, violation: &Violation) -> bool {
         !matched.candidate.entry.is_delegated
-            || self.exemptions_from.is_some_and(|source| source.permits_violation(violation))
+            || self
+                .exemptions_from
+                .is_some_and(|source| source.permits_control(&violation.control_id, violation.is_host_access))
     }
 
     fn iter_covering(&self, violation: &Violation, scope: PathScope) -> impl Iterator<Item = &MatchedEntry<'s>> {

@@ -46,7 +46,7 @@ impl ImageReference {
     }
 
     /// The reference without its tag and digest.
-    pub(crate) fn format_repository(&self) -> String {
+    pub fn format_repository(&self) -> String {
         [&*self.registry, &self.repository].join("/")
     }
 

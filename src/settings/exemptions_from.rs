@@ -11,7 +11,7 @@ use super::exemption::RuleNames;
 use super::images::{DENY, Images};
 use super::names::is_dns_subdomain;
 use super::{Exemption, RuleSettings, Settings, SettingsError};
-use crate::model::Violation;
+use crate::model::ControlId;
 
 const MAX_EXPANSION: usize = 8;
 
@@ -27,10 +27,9 @@ pub struct ExemptionsFrom {
 }
 
 impl ExemptionsFrom {
-    /// Whether an entry of a ConfigMap may cover `violation`.
-    pub fn permits_violation(&self, violation: &Violation) -> bool {
-        let control_id = &violation.control_id;
-        if violation.is_host_access || *control_id == Images::ID.with_control(DENY) {
+    /// Whether an entry of a ConfigMap may cover a violation of `control_id`.
+    pub fn permits_control(&self, control_id: &ControlId, is_host_access: bool) -> bool {
+        if is_host_access || *control_id == Images::ID.with_control(DENY) {
             return self.rules.names_control(control_id);
         }
         self.rules.matches_control(control_id)
@@ -52,6 +51,11 @@ impl Settings {
     /// The namespace of the ConfigMaps of `exemptionsFrom`.
     pub fn get_exemptions_namespace(&self) -> Option<&str> {
         Some(&self.exemptions_from.as_ref()?.namespace)
+    }
+
+    /// Whether `exemptionsFrom` lets a ConfigMap cover a violation of `control_id`.
+    pub fn permits_delegation(&self, control_id: &ControlId, is_host_access: bool) -> bool {
+        self.exemptions_from.as_ref().is_some_and(|source| source.permits_control(control_id, is_host_access))
     }
 
     /// Returns the entries of one `data` value of such a ConfigMap as JSON, if the policy would accept them.

@@ -15,7 +15,6 @@ use crate::documents::{DocumentError, DocumentReader};
 use crate::error::{FieldError, deserialize_value};
 use crate::locate::LineLocator;
 use crate::object::{format_json, get_string, is_helm_preamble, is_stored};
-use crate::result::ViolationView;
 use crate::schema::format_suggestion;
 use registration::Registration;
 pub use registration::{LabelSelector, WebhookRule};
@@ -165,15 +164,6 @@ impl Policy {
         let members =
             others.map(|(key, value)| (key.as_str(), value.clone())).chain([("exemptions", exemptions.into())]);
         Ok(Policy { resource: self.resource.clone(), ..Self::from_settings(members.collect())? })
-    }
-
-    /// Whether `exemptionsFrom.rules` lets an entry of a ConfigMap cover `violation`.
-    pub fn permits_delegation(&self, violation: &ViolationView) -> bool {
-        let rule = violation.rule.split('/').next().unwrap_or_default();
-        let needs_exact_name = violation.is_host_access || violation.rule == "images/deny";
-        let is_match = |listed: &Value| *listed == violation.rule || (*listed == rule && !needs_exact_name);
-        let rules = self.raw_settings["exemptionsFrom"]["rules"].as_array();
-        rules.map_or(!needs_exact_name, |rules| rules.iter().any(is_match))
     }
 
     /// With `is_maintainer`, each entry of `maintainers` has `policyAdmins` in place of its users and groups, so the

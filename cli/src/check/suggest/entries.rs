@@ -128,7 +128,12 @@ impl SuggestionBuilder<'_> {
         if self.is_delegated && namespace.is_none() {
             return Err("a ConfigMap cannot exempt a cluster-scoped object; add an entry to the settings".to_owned());
         }
-        if self.is_delegated && !self.policies.iter().all(|policy| policy.permits_delegation(violation)) {
+        if self.is_delegated
+            && !self
+                .policies
+                .iter()
+                .all(|policy| policy.settings.permits_delegation(&violation.control_id, violation.is_host_access))
+        {
             let rule = &violation.rule;
             return Err(format!(
                 "a ConfigMap cannot lift {rule}; add it to exemptionsFrom.rules, or add an entry to the settings"
@@ -230,11 +235,7 @@ fn has_distinct_syntax(violation: &ViolationView, value: &str) -> bool {
 /// reference means that no pattern matches the pod.
 fn list_repositories(violation: &ViolationView) -> Option<BTreeSet<String>> {
     let pod = violation.pod.as_ref().filter(|_| violation.is_host_access || is_container_image(violation))?;
-    let format_pattern = |image: &String| {
-        let reference = ImageReference::parse(image)?.to_string();
-        let (registry, name) = reference.split_once('/')?;
-        Some(format!("{registry}/{}:*", name.split([':', '@']).next()?))
-    };
+    let format_pattern = |image: &String| Some(ImageReference::parse(image)?.format_repository() + ":*");
     pod.images.iter().map(format_pattern).collect()
 }
 
