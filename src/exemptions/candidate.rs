@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::kubernetes::UserInfo;
 use crate::model::RequestNamespace;
 use crate::settings::{EXPIRY_WARNING_SECONDS, Exemption, ExemptionGroup, ExemptionIndex};
 use crate::text::{Glob, matches_any};
@@ -104,6 +105,12 @@ impl EntryMatcher {
     }
 }
 
-pub(super) fn matches_condition<'t>(globs: &[Glob], values: impl IntoIterator<Item = &'t str>) -> bool {
+/// Whether `user` matches both lists. An empty list is no condition.
+pub fn matches_user(users: &[Glob], groups: &[Glob], user: &UserInfo) -> bool {
+    let username = Some(&*user.username).filter(|name| !name.is_empty());
+    matches_condition(users, username) && matches_condition(groups, user.iter_groups())
+}
+
+pub fn matches_condition<'t>(globs: &[Glob], values: impl IntoIterator<Item = &'t str>) -> bool {
     globs.is_empty() || values.into_iter().any(|text| matches_any(globs, text))
 }

@@ -6,7 +6,7 @@ mod object;
 mod profile;
 mod request;
 
-pub use candidate::UsedExemption;
+pub use candidate::{UsedExemption, matches_condition, matches_user};
 pub use near_miss::explain_near_misses;
 pub use object::{ObjectExemptions, list_writable_volumes};
 pub use profile::{iter_candidate_profiles, select_profile};

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::candidate::{Candidate, EntryMatcher, Mismatch, UsedExemption, matches_condition};
+use super::candidate::{Candidate, EntryMatcher, Mismatch, UsedExemption, matches_user};
 use crate::kubernetes::{ImageReference, UserInfo};
 use crate::model::{LookupCache, ObjectIdentity, RequestNamespace};
 use crate::settings::{Exemption, ExemptionGroup, Settings};
@@ -65,7 +65,8 @@ impl<'s> RequestExemptions<'s> {
             None => indexes.extend(0..settings.exemptions.len()),
         }
         let candidates = collect_candidates(settings, indexes, &mut |entry| {
-            matcher.match_entry(entry, matches_user(entry, user), &mut || lookups.get_current_time())
+            matcher
+                .match_entry(entry, matches_user(&entry.users, &entry.groups, user), &mut || lookups.get_current_time())
         });
         let has_namespace = matcher.namespace.name.is_some();
         let deferred_matcher = settings.exemption_index.as_ref().map(|_| (matcher, lookups.get_current_time()));
@@ -95,7 +96,9 @@ impl<'s> RequestExemptions<'s> {
         let matcher = EntryMatcher { namespace: namespace.clone(), keeps_near_misses: true };
         let entries = entries.into_iter().filter_map(|entry| {
             let Candidate { mismatch, expires_soon, .. } =
-                matcher.match_entry(&entry, matches_user(&entry, user), &mut || lookups.get_current_time())?;
+                matcher.match_entry(&entry, matches_user(&entry.users, &entry.groups, user), &mut || {
+                    lookups.get_current_time()
+                })?;
             Some(DelegatedEntry { entry, mismatch, expires_soon })
         });
         _ = self.inputs.delegated_entries.set(entries.collect());
@@ -166,11 +169,6 @@ impl<'s> RequestExemptions<'s> {
     pub fn depends_on_user(&self) -> bool {
         self.iter_matching().any(|candidate| !candidate.entry.users.is_empty() || !candidate.entry.groups.is_empty())
     }
-}
-
-fn matches_user(entry: &Exemption, user: &UserInfo) -> bool {
-    let username = Some(&*user.username).filter(|name| !name.is_empty());
-    matches_condition(&entry.users, username) && matches_condition(&entry.groups, user.iter_groups())
 }
 
 /// Calls `match_entry` once for each distinct index, in ascending order.

@@ -44,8 +44,8 @@ impl WorkloadController {
 
     /// The controller of an owner reference, if it creates objects of `owned_kind`.
     pub fn find_for_owner(api_version: &str, owner_kind: &str, owned_kind: &Kind) -> Option<&'static Self> {
-        let group = api_version.split_once('/').map_or("", |(group, _)| group);
-        Self::find(&Kind::new(group, owner_kind)).filter(|controller| controller.created_kind == *owned_kind)
+        Self::find(&Kind::from_api_version(api_version, owner_kind))
+            .filter(|controller| controller.created_kind == *owned_kind)
     }
 
     /// The controller that creates the pods of this controller's workloads.

@@ -15,6 +15,10 @@ impl<'a> Kind<'a> {
         Kind { group: Cow::Borrowed(group), name: Cow::Borrowed(name) }
     }
 
+    pub(crate) fn from_api_version(api_version: &'a str, name: &'a str) -> Self {
+        Kind::new(api_version.split_once('/').map_or("", |(group, _)| group), name)
+    }
+
     /// The built-in kind of a resource that has a `scale` subresource.
     pub(crate) fn from_scalable_resource(group: &str, resource: &str) -> Option<Self> {
         match (group, resource) {

@@ -99,8 +99,7 @@ pub fn find_sending_controller(
 
 /// `None` if the object does not exist.
 pub fn fetch_object(query: ObjectQuery, lookups: &mut LookupCache) -> Result<Option<Rc<FoundObject>>, String> {
-    let group = query.api_version.split_once('/').map_or("", |(group, _)| group);
-    let kind = Kind::new(group, &query.kind).to_string();
+    let kind = Kind::from_api_version(&query.api_version, &query.kind).to_string();
     match lookups.get_or_fetch(LookupQuery::Object(query)) {
         CachedResult::Found(response) => Ok(Some(response)),
         CachedResult::NotFound => Ok(None),

@@ -1,11 +1,12 @@
 //! Whether the sender may change a container with host access.
 
 use super::WorkloadRatchet;
+use crate::exemptions::{matches_condition, matches_user};
 use crate::json::{Json, Schema};
 use crate::lifecycle::Evaluation;
 use crate::model::{CachedResult, Disposition, LookupCache, LookupQuery, Violation};
 use crate::settings::existing_workloads::Maintainer;
-use crate::text::{Quoted, join_with_limit, matches_any};
+use crate::text::{Quoted, join_with_limit};
 
 enum Sender {
     Maintainer,
@@ -45,15 +46,12 @@ impl<'w> WorkloadRatchet<'w, '_> {
     fn iter_maintainers(self) -> impl Iterator<Item = &'w Maintainer> {
         let namespace = &self.evaluation.target.namespace;
         let entries = self.settings.get_maintainers().iter();
-        entries.filter(|entry| entry.namespaces.is_empty() || matches_any(&entry.namespaces, namespace))
+        entries.filter(|entry| matches_condition(&entry.namespaces, [&**namespace]))
     }
 
     fn classify_sender(self, decides_request: bool, lookups: &mut LookupCache) -> Sender {
         let Evaluation { user, .. } = self.evaluation;
-        let matching = self.iter_maintainers().filter(|entry| {
-            (entry.users.is_empty() || matches_any(&entry.users, &user.username))
-                && (entry.groups.is_empty() || user.iter_groups().any(|group| matches_any(&entry.groups, group)))
-        });
+        let matching = self.iter_maintainers().filter(|entry| matches_user(&entry.users, &entry.groups, user));
         // A controller acts for whoever edited its workload.
         let is_eligible = !user.username.is_empty() && !self.settings.is_any_controller(&user.username);
         match matching.map(|entry| entry.policy_admins).min().filter(|_| is_eligible) {
